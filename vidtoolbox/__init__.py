@@ -1,0 +1,22 @@
+"""Classify videos and find actions in long ones."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vidtoolbox.engine.train import train
+    from vidtoolbox.errors import VidtoolboxError
+    from vidtoolbox.inference.predictor import load
+    from vidtoolbox.video import open_video
+
+__version__ = "0.1.0"
+__all__ = ["VidtoolboxError", "load", "open_video", "train"]
+
+# Imported on first use, so that `--help`, `eval` and `check` never pay for torch.
+_HOMES = {"VidtoolboxError": "errors", "load": "inference.predictor", "open_video": "video", "train": "engine.train"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vidtoolbox' has no attribute {name!r}")
+    return getattr(import_module(f"vidtoolbox.{_HOMES[name]}"), name)

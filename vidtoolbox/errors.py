@@ -1,0 +1,67 @@
+"""Mistakes that a user can mend. Commands print these without a traceback."""
+
+import difflib
+from collections.abc import Collection, Iterable
+
+
+class VidtoolboxError(Exception):
+    """Base of every error whose message names the cause and the mend."""
+
+
+class ConfigError(VidtoolboxError):
+    """A setting is unknown or out of range, or parts do not fit together."""
+
+
+class DataError(VidtoolboxError):
+    """Annotations or predictions are missing, malformed or ambiguous."""
+
+
+class VideoError(DataError):
+    """A video cannot be read correctly."""
+
+
+class WeightsError(VidtoolboxError):
+    """A model file or checkpoint is unreadable or does not fit the model."""
+
+
+class PluginError(VidtoolboxError):
+    """A plugin is missing, broken or clashes with another."""
+
+
+class TrainingError(VidtoolboxError):
+    """A run cannot start or go on."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence with the known names nearest to a wrong one."""
+    by_lower = {option.lower(): option for option in sorted(known)}
+    nearest = difflib.get_close_matches(name.lower(), by_lower, n=3)
+    if nearest:
+        return f"Did you mean {' or '.join(repr(by_lower[option]) for option in nearest)}?"
+    return f"Choose from: {some(by_lower.values(), 20)}." if by_lower else "None is accepted."
+
+
+def some(names: Collection[object], limit: int = 5) -> str:
+    """The first few of many names, for a message."""
+    shown = ", ".join(str(name) for name in list(names)[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"
+
+
+def require(condition: object, message: str) -> None:
+    """Refuse a setting."""
+    if not condition:
+        raise ConfigError(message)
+
+
+def require_choice(setting: str, value: object, choices: Collection[object]) -> None:
+    require(value in choices, f"{setting} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def require_count(**settings: object) -> None:
+    for name, value in settings.items():
+        require(isinstance(value, int) and value >= 1, f"{name} must be a whole number from 1 up, not {value!r}.")
+
+
+def require_share(**settings: object) -> None:
+    for name, value in settings.items():
+        require(isinstance(value, int | float) and 0 <= value <= 1, f"{name} must be from 0 to 1, not {value!r}.")

@@ -1,0 +1,66 @@
+"""Non-maximum suppression over all classes at once, with no host round trip for each kept segment."""
+
+from vidtoolbox.ops.arrays import namespace
+from vidtoolbox.ops.overlap import overlapping_pairs, tiou
+from vidtoolbox.structures import Array
+
+_BLOCK = 2048  # bounds memory: a block has at most _BLOCK**2 pairs
+
+
+def best_first(scores: Array) -> Array:
+    """Indices by falling score; ties keep their order."""
+    return namespace(scores).argsort(-scores, kind="stable")
+
+
+def nms(segments: Array, scores: Array, labels: Array, threshold: float) -> Array:
+    """Indices, best first, of the segments that no better kept one of their class overlaps by over `threshold`."""
+    xp = namespace(scores)
+
+    def conflicts(first: Array, second: Array) -> tuple[Array, Array]:
+        i, j = overlapping_pairs(segments[first], labels[first], segments[second], labels[second], threshold)
+        close = tiou(segments[first[i]], segments[second[j]]) > threshold
+        return i[close], j[close]
+
+    order = best_first(scores)
+    kept = order[:0]
+    for begin in range(0, len(order), _BLOCK):
+        block = order[begin : begin + _BLOCK]
+        alive = xp.ones(len(block), dtype=bool)
+        alive[conflicts(block, kept)[0]] = False
+        block = block[alive]
+        better, worse = conflicts(block, block)
+        kept = xp.concatenate([kept, block[_survivors(len(block), better[better < worse], worse[better < worse])]])
+    return kept
+
+
+def _survivors(count: int, better: Array, worse: Array) -> Array:
+    """Settle conflicts in rounds. Each round keeps every segment that nothing left can suppress."""
+    xp = namespace(better)
+    alive = xp.ones(count, dtype=bool)
+    while len(better):
+        threatened = xp.zeros(count, dtype=bool)
+        threatened[worse] = True
+        alive[worse[~threatened[better]]] = False
+        open_conflict = alive[better] & alive[worse]
+        better, worse = better[open_conflict], worse[open_conflict]
+    return alive
+
+
+def soft_nms(segments: Array, scores: Array, labels: Array, sigma: float, count: int) -> tuple[Array, Array]:
+    """Gaussian Soft-NMS within each class: the indices and decayed scores of the `count` best segments."""
+    xp = namespace(scores)
+    count = min(count, len(scores))
+    starts, ends = (xp.ascontiguousarray(segments[:, side], dtype=xp.float64) for side in (0, 1))
+    lengths = xp.maximum(ends - starts, 1e-12)
+    # Decay is subtracted from logarithms, which spares an exp over all candidates at every step.
+    remaining = xp.log(xp.maximum(scores.astype(xp.float64), 1e-300)) * sigma
+    chosen, final = xp.zeros(count, dtype=xp.int64), xp.zeros(count)
+    for step in range(count):
+        best = remaining.argmax()  # stays on the device
+        chosen[step], final[step] = best, remaining[best]
+        shared = xp.minimum(ends, ends[best]) - xp.maximum(starts, starts[best])
+        shared *= (shared > 0) & (labels == labels[best])
+        shared /= lengths + lengths[best] - shared
+        remaining -= shared * shared
+        remaining[best] = -xp.inf
+    return chosen, xp.exp(final / sigma).astype(scores.dtype)

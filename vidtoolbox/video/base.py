@@ -1,0 +1,109 @@
+"""What every video reader offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from vidtoolbox.errors import VideoError
+
+Resize = int | Sequence[int] | None
+"""The short side in pixels, an exact (height, width), or None for the video's own size."""
+
+MAX_FRAME_PIXELS = 16384 * 8640  # 16K video
+
+Reader = TypeVar("Reader", bound="VideoReader")
+
+
+@dataclass(frozen=True)
+class VideoInfo:
+    """A video as it is shown: after rotation, with square pixels."""
+
+    edges: np.ndarray  # (frames + 1,) seconds at which each frame appears, then the end of the last
+    height: int
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    @property
+    def duration(self) -> float:
+        return float(self.edges[-1])
+
+    @property
+    def fps(self) -> float:
+        """The mean frame rate."""
+        return len(self) / self.duration
+
+    def size_after(self, resize: Resize) -> tuple[int, int]:
+        if resize is None:
+            return self.height, self.width
+        if isinstance(resize, int):
+            scale = resize / min(self.height, self.width)
+            return round(self.height * scale), round(self.width * scale)
+        return resize[0], resize[1]
+
+    def frames_at(self, seconds: np.ndarray) -> np.ndarray:
+        """The frame on screen at each time."""
+        return np.clip(np.searchsorted(self.edges, seconds + 1e-6, side="right") - 1, 0, len(self) - 1)
+
+
+class VideoReader(ABC):
+    """A subclass sets `info` in its constructor and implements `decode`. It raises `VideoError` for a bad file."""
+
+    info: VideoInfo
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = path
+
+    @abstractmethod
+    def decode(self, indices: np.ndarray, size: tuple[int, int]) -> Iterator[np.ndarray]:
+        """Yield the frames at rising, valid `indices`, each uint8 RGB of shape (*size, 3)."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release the file."""
+
+    def __len__(self) -> int:
+        return len(self.info)
+
+    @property
+    def timestamps(self) -> np.ndarray:
+        """Seconds from the first shown frame, one for each frame."""
+        return self.info.edges[:-1]
+
+    def read(self, indices: Sequence[int] | np.ndarray, resize: Resize = None) -> np.ndarray:
+        """The frames at `indices`, in that order: uint8 RGB (count, height, width, 3)."""
+        wanted = np.asarray(indices).reshape(-1)
+        if wanted.size and wanted.dtype.kind not in "iu":
+            raise TypeError(f"Frame indices are whole numbers, not {wanted.dtype}.")
+        outside = wanted[(wanted < -len(self)) | (wanted >= len(self))]
+        if outside.size:
+            raise IndexError(f"{self.path} has {len(self)} frames, so there is no frame {outside[0]}.")
+        size = self.info.size_after(resize)
+        distinct, places = np.unique(wanted.astype(np.int64) % len(self), return_inverse=True)
+        frames = np.empty((len(distinct), *size, 3), dtype=np.uint8)
+        for position, frame in enumerate(self.decode(distinct, size)):
+            frames[position] = frame
+        return frames if np.array_equal(distinct, wanted) else frames[places]
+
+    def __enter__(self: Reader) -> Reader:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def check_frame_size(path: str | Path, height: int, width: int) -> None:
+    if not 0 < height * width <= MAX_FRAME_PIXELS:
+        raise VideoError(f"{path}: frames of {width}x{height} are outside the limit of 16384x8640.")
+
+
+def resize_frame(frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    import cv2  # the default reader scales without it
+
+    if frame.shape[:2] == size:
+        return frame
+    return cv2.resize(frame, size[::-1], interpolation=cv2.INTER_AREA if size[0] < len(frame) else cv2.INTER_LINEAR)

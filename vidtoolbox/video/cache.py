@@ -1,0 +1,77 @@
+"""Arrays derived from videos, kept on disk under a budget. An entry is whole or absent, and never stale."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from vidtoolbox.files import replacing
+from vidtoolbox.video.discovery import frame_images
+
+_ABANDONED_SECONDS = 24 * 3600
+
+
+def cache_root() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "vidtoolbox")
+    return Path(os.environ.get("VIDTOOLBOX_CACHE") or default)
+
+
+def cache_budget_bytes() -> int:
+    return int(float(os.environ.get("VIDTOOLBOX_CACHE_GB") or 10) * 1e9)
+
+
+def fingerprint(path: Path, settings: object) -> str:
+    """A key that changes whenever the video, or the settings that turn it into an array, do."""
+    statuses = [file.stat() for file in (frame_images(path) if path.is_dir() else [path])]
+    versions = [(status.st_size, status.st_mtime_ns, status.st_ctime_ns) for status in statuses]
+    return hashlib.sha256(json.dumps([str(path.resolve()), versions, settings], sort_keys=True).encode()).hexdigest()
+
+
+class ArrayCache:
+    """One folder of `.npy` files. Several processes may share it."""
+
+    def __init__(self, name: str) -> None:
+        self.folder = cache_root() / name
+
+    def load(self, key: str) -> np.ndarray | None:
+        """The entry, mapped into memory, or None."""
+        try:
+            return np.load(self._path(key), mmap_mode="r")
+        except (OSError, ValueError, EOFError):
+            return None
+
+    def store(self, key: str, rows: Iterable[np.ndarray], shape: tuple[int, ...], dtype: type) -> np.ndarray | None:
+        """Write an entry piece by piece and return it, or None where the disk is full or read-only."""
+        header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
+        with suppress(OSError), replacing(self._path(key)) as scratch, scratch.open("wb") as file:
+            np.lib.format.write_array_header_1_0(file, header)
+            for row in rows:
+                file.write(np.ascontiguousarray(row, dtype=dtype).data)
+        return self.load(key)
+
+    def make_room(self, planned_bytes: dict[str, int]) -> None:
+        """Drop the least recently planned entries until these, by key, fit in the budget too."""
+        others = []
+        for path in self.folder.glob("*"):
+            with suppress(OSError):  # another run may be tidying too
+                status = path.stat()
+                if path.stem in planned_bytes:
+                    os.utime(path)
+                elif path.suffix == ".npy":
+                    others.append((status.st_mtime, status.st_size, path))
+                elif path.suffix == ".partial" and time.time() - status.st_mtime > _ABANDONED_SECONDS:
+                    path.unlink()
+        spare = cache_budget_bytes() - sum(planned_bytes.values())
+        for _, size, path in sorted(others, reverse=True):
+            spare -= size
+            if spare < 0:
+                with suppress(OSError):
+                    path.unlink()
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}.npy"

@@ -1,0 +1,61 @@
+"""Opening a file with FFmpeg, and walking its video packets."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import av
+
+from vidtoolbox.errors import VideoError
+from vidtoolbox.video.base import MAX_FRAME_PIXELS
+
+
+def is_url(path: str | Path) -> bool:
+    """Only a string can be a URL. Annotation files give `Path`s, so they never open the network."""
+    return isinstance(path, str) and re.match(r"https?://", path) is not None
+
+
+@contextmanager
+def reading(path: str | Path) -> Iterator[None]:
+    """Report FFmpeg's errors as that file's."""
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise VideoError(f"{path}: damaged, or not a video ({error.strerror}).") from error
+
+
+def open_container(path: str | Path) -> tuple[Any, Any]:
+    """The container and its main video stream."""
+    if is_url(path):
+        target, options = str(path), {"rw_timeout": "30000000"}
+    elif not Path(path).is_file():
+        raise VideoError(f"{path}: no such video file.")
+    elif Path(path).stat().st_size == 0:
+        raise VideoError(f"{path}: the file is empty.")
+    else:
+        # Keeps playlists off the network, and a name with a colon or percent sign a plain name.
+        target, options = f"file:{path}", {"protocol_whitelist": "file", "pattern_type": "none"}
+    with reading(path):
+        container = av.open(target, options={**options, "max_pixels": str(MAX_FRAME_PIXELS)}, metadata_errors="replace")
+    streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+    if not streams or container.format.name == "tty":  # FFmpeg would draw a text file as video
+        container.close()
+        raise VideoError(f"{path}: the file holds no video.")
+    if streams[0].codec_context is None:
+        container.close()
+        raise VideoError(f"{path}: the video's codec is not one that FFmpeg can decode.")
+    for stream in container.streams:
+        if stream is not streams[0]:
+            stream.discard = av.stream.Discard.all
+    return container, streams[0]
+
+
+def packets(container: Any, stream: Any) -> Iterator[Any]:
+    return (packet for packet in container.demux(stream) if packet.size)
+
+
+def packet_identity(container: Any, packet: Any) -> tuple[int | None, int]:
+    """What tells a key frame from the others after a seek. AVI stores no presentation times."""
+    return packet.dts if container.format.name == "avi" else packet.pts, packet.size

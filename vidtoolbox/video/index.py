@@ -1,0 +1,178 @@
+"""The frame index: which packet holds which shown frame, when it appears, and where decoding can start."""
+
+import struct
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from vidtoolbox.errors import VideoError
+from vidtoolbox.video.base import VideoInfo, check_frame_size
+from vidtoolbox.video.container import is_url, open_container, packet_identity, packets, reading
+
+_TIMED_CONTAINERS = ("mov", "matroska", "mpegts", "flv")  # these store each frame's presentation time
+_MAX_REORDER = 64  # frames; a packet further from its place means that the clock jumps
+_PACKET = np.dtype([("pts", "f8"), ("dts", "f8"), ("duration", "f8"), ("size", "i4"), ("hidden", "?")])
+
+
+@dataclass(frozen=True)
+class Orientation:
+    """How to turn a decoded picture upright."""
+
+    transpose: bool = False
+    flip_rows: bool = False
+    flip_columns: bool = False
+
+    @classmethod
+    def of(cls, frame: Any) -> "Orientation":
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        if matrix is None:
+            return cls()
+        a, b, _, c, d = struct.unpack("5i", bytes(matrix)[:20])  # x' = ax + cy, y' = bx + dy
+        return cls(True, b < 0, c < 0) if abs(b) > abs(a) else cls(False, d < 0, a < 0)
+
+    def apply(self, picture: np.ndarray) -> np.ndarray:
+        picture = picture.swapaxes(0, 1) if self.transpose else picture
+        return picture[:: -1 if self.flip_rows else 1, :: -1 if self.flip_columns else 1]
+
+
+@dataclass(frozen=True)
+class FrameIndex:
+    info: VideoInfo
+    orientation: Orientation
+    container: str
+    codec: str
+    timed: bool  # the packets' own times give the order of frames
+    frame_of_packet: np.ndarray  # in decoding order; -1 for a packet that shows nothing
+    key_packets: np.ndarray  # where decoding can start; the first is the start of the file
+    key_frames: np.ndarray  # the first frame that is whole when decoding starts there
+    key_times: np.ndarray  # what to seek to, in the stream's time base
+    key_by_identity: dict[tuple[int | None, int], int]  # packet numbers
+
+
+def frame_index(path: str | Path) -> FrameIndex:
+    """The index of a video, remembered for as long as the file is unchanged."""
+    if is_url(path) or not Path(path).is_file():
+        return _scan(path)
+    status = Path(path).stat()
+    return _remembered(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+@lru_cache(maxsize=16384)
+def _remembered(path: str | Path, _version: tuple[int, ...]) -> FrameIndex:
+    return _scan(path)
+
+
+def _scan(path: str | Path) -> FrameIndex:
+    container, stream = open_container(path)
+    with container, reading(path):
+        kind, codec = container.format.name.partition(",")[0], stream.codec_context.name
+        table, identities, first_frame = _list_packets(path, container, stream)
+        timed = _times_give_order(kind, stream, table, identities)
+        time_base, rate = float(stream.time_base), float(stream.guessed_rate or 25)
+        pixel_aspect = float(stream.sample_aspect_ratio or 1)
+
+    if timed:
+        shown = np.flatnonzero(~table["hidden"])
+        shown = shown[np.argsort(table["pts"][shown])]
+    else:
+        shown = _order_by_decoding(path, len(table))
+    if len(shown) == 0:
+        raise VideoError(f"{path}: none of its frames can be decoded.")
+    frame_of_packet = np.full(len(table), -1, dtype=np.int32)
+    frame_of_packet[shown] = np.arange(len(shown))
+    times = np.sort(table["dts"][shown]) if kind == "avi" else table["pts"][shown]
+    edges = _edges(times * time_base, table["duration"][shown[-1]] * time_base, rate)
+
+    orientation = Orientation.of(first_frame)
+    height, width = first_frame.height, round(first_frame.width * pixel_aspect)
+    check_frame_size(path, height, width)
+    info = VideoInfo(edges, *((width, height) if orientation.transpose else (height, width)))
+
+    repeats = Counter(identities.values())
+    by_identity = {key: packet for packet, key in identities.items() if key[0] is not None and repeats[key] == 1}
+    keys = np.array([0, *(packet for packet in by_identity.values() if packet and frame_of_packet[packet] > 0)])
+    key_frames = np.maximum.accumulate(np.where(keys > 0, frame_of_packet[keys], 0))
+    # MP4 and Matroska seek by presentation time, the others by decoding time.
+    key_times = np.nan_to_num(table["pts" if kind in ("mov", "matroska") else "dts"][keys]).astype(np.int64)
+    return FrameIndex(info, orientation, kind, codec, timed, frame_of_packet, keys, key_frames, key_times, by_identity)
+
+
+def _list_packets(path: str | Path, container: Any, stream: Any) -> tuple[np.ndarray, dict[int, Any], Any]:
+    """Every packet's times, the identities of the key frames, and the first picture."""
+    decoder = stream.codec_context
+    decoder.thread_count = 1
+    is_vp8 = decoder.name == "vp8"
+    identities: dict[int, Any] = {}
+    pictures: list[Any] = []
+    cut_off = False
+
+    def describe(number: int, packet: Any) -> tuple[Any, ...]:
+        nonlocal cut_off
+        cut_off = packet.is_corrupt
+        if packet.is_keyframe:
+            identities[number] = packet_identity(container, packet)
+        if not pictures:
+            with suppress(av.InvalidDataError):  # a recording may start between key frames
+                pictures.extend(decoder.decode(packet))
+        hidden = packet.is_discard or (is_vp8 and not memoryview(packet)[0] & 0x10)
+        return packet.pts, packet.dts, packet.duration, packet.size, hidden
+
+    table = np.fromiter((describe(*numbered) for numbered in enumerate(packets(container, stream))), dtype=_PACKET)
+    listed = len(stream.index_entries)
+    if container.format.name.startswith("mov") and len(table) - cut_off < listed:
+        raise VideoError(f"{path}: the file is cut short: it holds {len(table) - cut_off} of its {listed} frames.")
+    if cut_off:
+        table = table[:-1]
+        identities.pop(len(table), None)
+    pictures = pictures or decoder.decode(None)
+    if not pictures:
+        raise VideoError(f"{path}: none of its frames can be decoded.")
+    return table, identities, pictures[0]
+
+
+def _times_give_order(kind: str, stream: Any, table: np.ndarray, keys: dict[int, Any]) -> bool:
+    """Whether each packet shows one frame, at its own time. If not, only decoding tells what a player shows."""
+    decoder, pts = stream.codec_context, table["pts"]
+    if 0 not in keys or np.isnan(pts).any() or len(np.unique(pts)) < len(pts):
+        return False
+    if (pts[~table["hidden"]] < pts[0]).any():  # these lean on frames from before the file starts
+        return False
+    if np.abs(np.argsort(pts) - np.arange(len(pts))).max() > _MAX_REORDER:
+        return False
+    if decoder.name == "mpeg4" and table["size"].min() < 20:  # "not coded" placeholders show nothing
+        return False
+    if decoder.name == "h264" and decoder.field_order > 1:  # a frame may be two packets
+        return False
+    if decoder.has_b_frames and len(pts) > 2 and np.array_equal(pts, table["dts"]):
+        return False
+    return kind in _TIMED_CONTAINERS or not (decoder.has_b_frames or decoder.name in ("h264", "hevc"))
+
+
+def _order_by_decoding(path: str | Path, packet_count: int) -> np.ndarray:
+    """The numbers of the packets that show a frame, in the order shown."""
+    container, stream = open_container(path)
+    shown = []
+    with container, reading(path):
+        for number, packet in zip(range(packet_count), packets(container, stream)):
+            packet.pts = number  # the decoder hands it on to the frame
+            with suppress(av.InvalidDataError):  # a player skips these too
+                shown += [frame.pts for frame in stream.codec_context.decode(packet)]
+        shown += [frame.pts for frame in stream.codec_context.decode(None)]
+    return np.array(list(dict.fromkeys(number for number in shown if number is not None)), dtype=np.int64)
+
+
+def _edges(times: np.ndarray, last_duration: float, rate: float) -> np.ndarray:
+    """Rising times from 0. Where the file's clock is missing or steps back, frames follow at the usual interval."""
+    steps = np.diff(times)
+    valid = steps > 0
+    usual = float(np.median(steps[valid])) if valid.any() else 1 / rate
+    starts = times - times[0] if valid.all() and len(steps) else np.cumsum([0, *np.where(valid, steps, usual)])
+    edges = np.append(starts, starts[-1] + (last_duration if last_duration > 0 else usual))
+    edges.flags.writeable = False  # shared by every reader of the file
+    return edges

@@ -1,0 +1,121 @@
+"""The default reader. Frames are known by the packet they come from, so a seek can never return the wrong one."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from vidtoolbox.errors import VideoError
+from vidtoolbox.registry import READERS
+from vidtoolbox.video.base import VideoReader
+from vidtoolbox.video.container import open_container, packet_identity, packets, reading
+from vidtoolbox.video.index import frame_index
+
+
+@READERS.register_module("pyav")
+class PyAVReader(VideoReader):
+    """Any file that FFmpeg plays. `threads` decode it; 0 means one for each core."""
+
+    def __init__(self, path: str | Path, threads: int = 0) -> None:
+        super().__init__(path)
+        self._index = frame_index(path)
+        self.info = self._index.info
+        self._threads = threads
+        self._scaler = VideoReformatter()
+        self._container: Any = None
+        self._stream: Any = None
+        self._run: Iterator[tuple[int, Any]] = iter(())  # the frames that follow without a seek
+        self._last: tuple[int, Any] | None = None
+        self._unwanted: Callable[[int], bool] = _never
+
+    def decode(self, indices: np.ndarray, size: tuple[int, int]) -> Iterator[np.ndarray]:
+        orientation = self._index.orientation
+        height, width = size[::-1] if orientation.transpose else size
+        wanted = np.zeros(len(self), dtype=bool)
+        wanted[indices] = True
+        wanted[indices.max(initial=0) :] = True  # a later call may go on from here
+        for number in indices.tolist():
+            self._unwanted = lambda frame: not wanted[frame]
+            with reading(self.path):
+                picture = self._scaler.reformat(self._frame(number), width, height, "rgb24", threads=1).to_ndarray()
+            yield orientation.apply(picture)
+
+    def close(self) -> None:
+        self._run, self._last = iter(()), None
+        if self._container is not None:
+            self._container.close()
+            self._container = self._stream = None
+
+    def _frame(self, number: int) -> Any:
+        key = int(np.searchsorted(self._index.key_frames, number, side="right")) - 1
+        if self._last is not None and self._last[0] == number:
+            return self._last[1]
+        goes_on = self._last is not None and self._index.key_frames[key] - 1 <= self._last[0] < number
+        # A frame can need more than its own key frame: open GOPs and gradual refresh reach further back.
+        for start in dict.fromkeys([None if goes_on else key, max(key - 1, 0), 0]):
+            if start is not None:
+                self._run, self._last = self._decode_from(start), None
+            for self._last in self._run:
+                if self._last[0] == number:
+                    return self._last[1]
+                if self._last[0] > number:
+                    break
+            self._unwanted = _never
+        self._last = None
+        raise VideoError(f"{self.path}: frame {number} (at {self.info.edges[number]:.2f} s) is damaged.")
+
+    def _decode_from(self, key: int) -> Iterator[tuple[int, Any]]:
+        first, upcoming = self._seek(key)
+        decoder, frame_of_packet = self._stream.codec_context, self._index.frame_of_packet
+        # H.264 marks the frames that no other leans on; those not wanted need no decoding.
+        can_skip = self._index.timed and self._index.codec == "h264"
+        for position, packet in chain(zip(range(first, len(frame_of_packet)), upcoming), [(0, None)]):
+            if packet is not None:
+                packet.pts = position  # the decoder hands it on to the frame
+                if can_skip:
+                    decoder.skip_frame = "NONREF" if self._unwanted(frame_of_packet[position]) else "DEFAULT"
+            frames = []
+            with suppress(av.InvalidDataError):  # matters only if a wanted frame goes missing
+                frames = decoder.decode(packet)
+            for frame in frames:
+                if frame.pts is not None and frame_of_packet[frame.pts] >= self._index.key_frames[key]:
+                    yield int(frame_of_packet[frame.pts]), frame
+
+    def _seek(self, key: int) -> tuple[int, Iterator[Any]]:
+        """The number of the key frame's packet, and the packets from it on."""
+        target = int(self._index.key_packets[key])
+        # Containers land before or after the time asked for, so look at where we are.
+        for attempt in (key - back for back in (0, 1, 4) if key > back):
+            if self._container is None:
+                self._open()
+            with suppress(av.FFmpegError):
+                self._container.seek(int(self._index.key_times[attempt]), stream=self._stream)
+                upcoming = packets(self._container, self._stream)
+                for packet in upcoming:
+                    here = self._index.key_by_identity.get(packet_identity(self._container, packet), -1)
+                    if here == target:
+                        return target, chain([packet], upcoming)
+                    if here > target:
+                        break
+        self._open()
+        upcoming = packets(self._container, self._stream)
+        for _ in zip(range(target), upcoming):
+            pass
+        return target, upcoming
+
+    def _open(self) -> None:
+        if self._container is not None:
+            self._container.close()
+        self._container, self._stream = open_container(self.path)
+        # Frame threads report a damaged packet late and lose its neighbours, which the index would not match.
+        self._stream.codec_context.thread_type = "AUTO" if self._index.timed else "SLICE"
+        self._stream.codec_context.thread_count = self._threads
+
+
+def _never(_frame: int) -> bool:
+    return False
