@@ -1,0 +1,117 @@
+"""What every annotation format offers, and the helpers that they share."""
+
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar
+
+from vidtoolbox.annotations.finder import VideoFinder
+from vidtoolbox.errors import DataError
+from vidtoolbox.structures import Annotations
+
+MAX_ANNOTATION_BYTES = 500_000_000
+
+_SUBSET_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+class AnnotationFormat(ABC):
+    """A subclass implements `recognises` and `read`. Its constructor takes the settings of `data.format`."""
+
+    layout: ClassVar[str] = ""
+    """What the data looks like on disk, for the message when it is missing."""
+
+    source: ClassVar[str] = ""
+    """Where a benchmark can be had."""
+
+    general: ClassVar[bool] = False
+    """Asked only after the more particular formats have declined."""
+
+    @classmethod
+    @abstractmethod
+    def recognises(cls, path: Path) -> bool:
+        """Whether this existing file or folder is in this format. Quick, and never raises."""
+
+    @abstractmethod
+    def read(self, path: Path, videos: VideoFinder) -> Annotations:
+        """The records, with times in seconds. Raises `DataError` for a bad file."""
+
+
+def check_size(path: Path) -> None:
+    if not path.is_file():
+        raise DataError(f"{path}: no such file.")
+    if path.stat().st_size > MAX_ANNOTATION_BYTES:
+        raise DataError(f"{path} is over the limit of {MAX_ANNOTATION_BYTES // 10**6} MB for annotations.")
+
+
+def read_text(path: Path) -> str:
+    check_size(path)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise DataError(f"{path} is not UTF-8 text (byte {error.start}). Save it again as UTF-8.") from error
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{path} is not valid JSON: {error}") from error
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Each line that is not blank, stripped, after its name for messages."""
+    lines = enumerate(read_text(path).split("\n"), 1)
+    return ((f"line {number}", line.strip()) for number, line in lines if line.strip())
+
+
+def beginning(path: Path) -> str:
+    """The start of a file, for `recognises`; nothing for a folder."""
+    if not path.is_file():
+        return ""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(65536)
+
+
+def locate(path: Path, pattern: str) -> Path | None:
+    """`path` if its name fits the pattern, or else the first file that does, up to two folders below it."""
+    if path.is_file():
+        return path if path.match(pattern) else None
+    below = (found for depth in range(3) for found in sorted(path.glob("*/" * depth + pattern)))
+    return next((found for found in below if not found.name.startswith(".")), None)
+
+
+def require_file(path: Path, pattern: str) -> Path:
+    """`locate`, where a file that the user named may have any name."""
+    found = path if path.is_file() else locate(path, pattern)
+    if found is None:
+        raise DataError(f"{path} holds no {pattern}.")
+    return found
+
+
+@contextmanager
+def parsing(path: Path, where: str, expected: str) -> Iterator[None]:
+    """Turn a failure to take an entry apart into a message that names it."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise DataError(f"{path}, {where}: expected {expected} ({cause}).") from error
+
+
+def finite(value: str | float) -> float:
+    number = float(value)
+    if not math.isfinite(number):
+        raise ValueError(f"{value!r} is not a finite number")
+    return number
+
+
+def subset_named(word: str) -> str | None:
+    """One of train, val and test, for any usual spelling."""
+    return _SUBSET_NAMES.get(word.strip().lower())

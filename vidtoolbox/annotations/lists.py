@@ -1,0 +1,86 @@
+"""MMAction2's lists of `path label`."""
+
+import re
+from pathlib import Path
+
+from vidtoolbox.annotations.base import AnnotationFormat, beginning, numbered_lines, parsing, subset_named
+from vidtoolbox.annotations.collect import RecordCollector
+from vidtoolbox.annotations.finder import VideoFinder
+from vidtoolbox.errors import DataError, some
+from vidtoolbox.registry import FORMATS
+from vidtoolbox.structures import Annotations
+
+_LINE = re.compile(r"(.*\S)\s+(\d+)")
+
+
+def read_class_list(path: Path) -> dict[int, str]:
+    """Class names by number, from lines of `id name`, or of names alone counted from 0."""
+    lines = [line for _, line in numbered_lines(path)]
+    numbered = [match for line in lines if (match := re.fullmatch(r"(\d+)\s+(.+)", line))]
+    names = {int(match[1]): match[2] for match in numbered} if len(numbered) == len(lines) else dict(enumerate(lines))
+    if not names or len(set(names.values())) < len(lines):
+        raise DataError(f"{path} must list each class once, as `name` or `id name`, one on each line.")
+    return names
+
+
+def _subset_in_name(path: Path) -> str | None:
+    return next(filter(None, map(subset_named, re.split(r"[\W\d_]+|list", path.stem))), None)
+
+
+@FORMATS.register_module()
+class VideoList(AnnotationFormat):
+    """Lines of `path label`. A list named ...train... brings its ...val... and ...test... along. `classes` names them."""
+
+    layout = "a text file with a video's path and its class number on each line"
+    general = True
+
+    def __init__(self, classes: str | None = None) -> None:
+        self.classes = classes
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        if path.is_dir():
+            return any(cls.recognises(file) for file in path.glob("*train*.txt") if file.is_file())
+        first_line = beginning(path).strip().partition("\n")[0].strip()
+        return path.suffix.lower() in (".txt", ".csv", ".list", "") and _LINE.fullmatch(first_line) is not None
+
+    def read(self, path: Path, videos: VideoFinder) -> Annotations:
+        entries = []
+        for subset, file in self._lists(path).items():
+            for where, line in numbered_lines(file):
+                with parsing(file, where, "a path and a class number"):
+                    video, number = line.rsplit(maxsplit=1)
+                    entries.append((f"{file.name} {where}", subset, video, int(number)))
+        numbers = sorted({number for *_, number in entries})
+        names = read_class_list(Path(self.classes)) if self.classes else _folder_names(entries)
+        if unnamed := [number for number in numbers if number not in names]:
+            raise DataError(f"{self.classes} names no class {some(unnamed)}, which {path} uses.")
+        collector = RecordCollector(path, videos)
+        for where, subset, video, number in entries:
+            if (counted := _LINE.fullmatch(video)) and not videos.find(video).exists():
+                video = counted[1]  # a list of frame folders has their lengths too
+            collector.add_video(video, where, subset)
+            collector.set_label(video, names[number], where)
+        return Annotations(collector.records(), [names[number] for number in sorted(names)])
+
+    @staticmethod
+    def _lists(path: Path) -> dict[str | None, Path]:
+        if path.is_dir():
+            candidates = sorted(path.glob("*train*.txt"))
+            if len(candidates) != 1:
+                raise DataError(f"{path} holds {len(candidates)} training lists. Name the one that you mean.")
+            path = candidates[0]
+        if _subset_in_name(path) != "train":
+            return {None: path}
+        others = (path.with_name(re.sub("train(ing)?", word, path.name)) for word in ("val", "validation", "test"))
+        lists: dict[str | None, Path] = {_subset_in_name(file): file for file in (path, *others) if file.is_file()}
+        return lists
+
+
+def _folder_names(entries: list[tuple[str, str | None, str, int]]) -> dict[int, str]:
+    """The videos' folders where they match the numbers one to one, or else the numbers themselves."""
+    pairs = {(number, Path(video.replace("\\", "/")).parent.name) for _, _, video, number in entries}
+    names = dict(pairs)
+    if len(names) == len(set(names.values()) - {""}) == len(pairs) > 1:
+        return names
+    return {number: str(number) for number in names}

@@ -1,0 +1,51 @@
+"""MPII Cooking Activities (Rohrbach, Amin, Andriluka and Schiele, 2012)."""
+
+import csv
+import re
+from functools import cache
+from pathlib import Path
+
+from vidtoolbox.annotations.base import AnnotationFormat, beginning, locate, numbered_lines, parsing, require_file
+from vidtoolbox.annotations.collect import RecordCollector
+from vidtoolbox.annotations.finder import VideoFinder
+from vidtoolbox.errors import require_choice
+from vidtoolbox.registry import FORMATS
+from vidtoolbox.structures import Action, Annotations
+
+_TESTED_SUBJECTS = (8, 10, 16, 17, 18, 19, 20)
+_BACKGROUND = 1
+
+
+@FORMATS.register_module()
+class MPIICooking(AnnotationFormat):
+    """MPII Cooking. `split` 1 to 7 tests on subject 8, 10, 16, 17, 18, 19 or 20, and trains on the others."""
+
+    layout = "detectionGroundtruth-1-0.csv, with the s08-d02-cam-002.avi and other videos beside or below it"
+    source = "the Max Planck Institute for Informatics, as the MPII Cooking Activities Dataset (2012)"
+
+    def __init__(self, split: int = 1) -> None:
+        require_choice("split", split, range(1, 8))
+        self.tested_subject = _TESTED_SUBJECTS[split - 1]
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        if path.is_dir():
+            return locate(path, "detectionGroundtruth*.csv") is not None
+        return re.match(r'\s*"?\d+"?, ?"?s\d\d-d\d\d', beginning(path)) is not None
+
+    def read(self, path: Path, videos: VideoFinder) -> Annotations:
+        path = require_file(path, "detectionGroundtruth*.csv")
+        collector = RecordCollector(path, videos)
+        clock = cache(lambda name: collector.clock(name, nominal_fps=29.4))
+        class_ids = {}
+        for where, line in numbered_lines(path):
+            if not line.strip(", "):
+                continue
+            with parsing(path, where, "subject, video, start frame, end frame, class id and class name"):
+                subject, name, first, last, number, label = (cell.strip() for cell in next(csv.reader([line])))
+                collector.add_video(name, where, "test" if int(subject) == self.tested_subject else "train")
+                if int(number) != _BACKGROUND:
+                    class_ids[int(number)] = label = label.replace("\\&", "&")
+                    collector.add_action(name, Action(label, *clock(name).span(int(first) - 1, int(last)), where))
+        names = [class_ids[number] for number in sorted(class_ids)]
+        return Annotations(collector.records(), names, class_ids=class_ids, published=True)

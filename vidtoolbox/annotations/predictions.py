@@ -1,0 +1,64 @@
+"""Reading anyone's predictions: ActivityNet's JSON, a table with scores, or THUMOS result lines."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from vidtoolbox.annotations.base import beginning, finite, numbered_lines, parsing, read_json
+from vidtoolbox.annotations.cells import has_header, read_table
+from vidtoolbox.annotations.table import COLUMNS
+from vidtoolbox.annotations.times import TimeParser
+from vidtoolbox.errors import DataError, some
+
+PredictionRow = tuple[str, str, float, float | None, float | None]
+"""Video, label, score, start and end. A classifier gives no times."""
+
+_COLUMNS = {**COLUMNS, "score": ["score", "confidence"]}
+_REQUIRED = ("video", "label", "score")
+
+
+def read_predictions(path: Path, class_ids: Mapping[int, str]) -> list[PredictionRow]:
+    """The rows in file order. `class_ids` names the classes of result lines."""
+    if beginning(path).lstrip().startswith(("{", "[")):
+        return _from_json(path)
+    if has_header(path, _COLUMNS, _REQUIRED):
+        return _from_table(path)
+    return _from_lines(path, class_ids)
+
+
+def _from_json(path: Path) -> list[PredictionRow]:
+    with parsing(path, "top level", "`results`, which maps each video to its predictions"):
+        results = read_json(path)["results"].items()
+    rows: list[PredictionRow] = []
+    for video, items in results:
+        with parsing(path, f"video {video}", "a list with a `score`, a `label` and a `segment` [start, end] in each"):
+            for item in items:
+                start, end = map(finite, item["segment"]) if "segment" in item else (None, None)
+                rows.append((video, str(item.get("label", "")).strip(), finite(item["score"]), start, end))
+    return rows
+
+
+def _from_table(path: Path) -> list[PredictionRow]:
+    table = read_table(path, _COLUMNS, _REQUIRED)
+    times = TimeParser(cells.get(column, "") for _, cells in table for column in ("start", "end"))
+    rows: list[PredictionRow] = []
+    for where, cells in table:
+        if cells["label"] or cells["score"]:
+            with parsing(path, where, "a start, an end and a score"):
+                start, end = (times.seconds(cells[side]) if cells.get(side) else None for side in ("start", "end"))
+                rows.append((cells["video"], cells["label"], finite(cells["score"].replace(",", ".")), start, end))
+    return rows
+
+
+def _from_lines(path: Path, class_ids: Mapping[int, str]) -> list[PredictionRow]:
+    rows: list[PredictionRow] = []
+    for where, line in numbered_lines(path):
+        with parsing(path, where, "video, start, end, class and score"):
+            video, start, end, label, score = line.rsplit(maxsplit=4)
+            rows.append((video, label, finite(score), finite(start), finite(end)))
+    numbers = {label: int(label) for _, label, *_ in rows if label.isdecimal()}
+    if unknown := sorted(set(numbers.values()) - set(class_ids)):
+        raise DataError(
+            f"{path} numbers its classes, and {some(unknown)} have no name. Give the list of `id name` that it was "
+            "written with as --classes: THUMOS14's own ids run from 7 to 97, and many authors renumber them 1 to 20."
+        )
+    return [(video, class_ids[numbers[label]] if label in numbers else label, *rest) for video, label, *rest in rows]  # type: ignore[misc]

@@ -1,0 +1,59 @@
+"""Choosing the format for a path, and reading it."""
+
+from pathlib import Path
+from typing import Any
+
+from vidtoolbox.annotations.base import AnnotationFormat
+from vidtoolbox.annotations.finder import VideoFinder
+from vidtoolbox.errors import DataError
+from vidtoolbox.registry import FORMATS, Settings
+from vidtoolbox.structures import Annotations
+
+_OWN_DATA = (
+    "Your own data is a folder of class folders (DIR/<class>/<video>), "
+    "or a table with the columns video,start,end,label."
+)
+
+
+def read_annotations(
+    path: str | Path, format: Settings | str | None = None, videos: str | Path | None = None, find_videos: bool = True
+) -> Annotations:
+    """Read a data set. Without `format`, the path tells it. Videos lie below `videos`, or else beside or below it."""
+    path = Path(path).expanduser()
+    format = {"type": format} if isinstance(format, str) else format
+    if not path.exists():
+        raise DataError(f"There is no data at {path}. {expected_layout(format)} Point --data at it.")
+    if videos is not None and not Path(videos).expanduser().is_dir():
+        raise DataError(f"There is no folder of videos at {videos}.")
+    reader = FORMATS.build_as(AnnotationFormat, format or {"type": recognise(path)})
+    root = Path(videos).expanduser() if videos is not None else path if path.is_dir() else path.parent
+    annotations = reader.read(path, VideoFinder(root if find_videos else None))
+    if not annotations.records:
+        raise DataError(f"{path} names no videos. {expected_layout(format)}")
+    return annotations
+
+
+def recognise(path: Path, expected: Settings | None = None) -> str:
+    """The name of the format that `path` is in."""
+
+    def first_match(formats: dict[str, Any], general: bool) -> str | None:
+        fitting = (name for name, kind in formats.items() if kind.general == general and kind.recognises(path))
+        return next(fitting, None)
+
+    built_in = FORMATS.built_in()
+    name = first_match(built_in, False)
+    if name is None and path.is_file():
+        name = first_match(built_in, True)  # spares loading the plugins
+    name = name or first_match(FORMATS.parts(), False) or first_match(FORMATS.parts(), True)
+    if name is None and path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        name = "SegmentTable"  # whose error says which column is missing
+    if name is None:
+        raise DataError(f"{path} is in no known annotation format. {expected_layout(expected)}")
+    return name
+
+
+def expected_layout(format: Settings | None) -> str:
+    kind = FORMATS.find(format["type"]) if format and "type" in format else None
+    if kind is None or not kind.layout:
+        return _OWN_DATA
+    return f"Expected {kind.layout}." + (f" It can be had from {kind.source}." if kind.source else "")

@@ -1,0 +1,72 @@
+"""Pairing a file of predictions with the ground truth."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from vidtoolbox.annotations.finder import NameIndex
+from vidtoolbox.annotations.predictions import PredictionRow
+from vidtoolbox.errors import DataError, some, suggest
+from vidtoolbox.evaluation.base import Comparison
+from vidtoolbox.structures import Annotations, Segments, VideoRecord
+
+logger = logging.getLogger(__name__)
+
+
+def compare(
+    truth: Annotations, rows: Sequence[PredictionRow], subset: str | None = None, ignore_labels: bool = False
+) -> Comparison:
+    """Score against `subset`; by default the first of test, val and train that the predictions touch."""
+    if not rows:
+        raise DataError("The file holds no predictions.")
+    if truth.task == "detect" and any(row[3] is None or row[4] is None for row in rows):
+        raise DataError("The ground truth has segments, but some predictions have no start and end.")
+    index = NameIndex((record.name, record) for record in truth.records)
+    matches = {name: index.get(name) for name in dict.fromkeys(row[0] for row in rows)}
+    touched = {record.subset for record in matches.values() if record is not None}
+    if not touched or (subset is not None and subset not in touched):
+        raise DataError(
+            f"None of the predicted videos ({some(matches, 3)}) is in the ground truth"
+            f"{f' for {subset}' if subset else ''} ({some([record.name for record in truth.records], 3)})."
+        )
+    subset = subset or next(name for name in ("test", "val", "train", None) if name in touched)
+    records = truth.subset(subset)
+    numbers = {record.name: number for number, record in enumerate(records)}
+
+    video_of: dict[str, int] = {}
+    unknown = [name for name, record in matches.items() if record is None]
+    for name, record in matches.items():
+        if record is not None and record.subset == subset:
+            video_of[name] = numbers[record.name]
+    if len(set(video_of.values())) < len(video_of):
+        raise DataError("The predictions name one video in two ways, or two videos that the ground truth has as one.")
+    if elsewhere := len(matches) - len(video_of) - len(unknown):
+        logger.info("Scoring the %s part. Predictions for %d videos of other parts are left out.", subset, elsewhere)
+    if silent := len(records) - len(video_of):
+        logger.info("%d of the %d scored videos have no predictions.", silent, len(records))
+    if unknown:
+        fate = "count as false detections" if truth.task == "detect" else "are left out"
+        logger.warning("Predictions for %d videos without ground truth %s: %s.", len(unknown), fate, some(unknown, 3))
+    for name in unknown if truth.task == "detect" else ():
+        video_of[name] = len(records)
+        records.append(VideoRecord(name, truth.records[0].path.with_name("unknown")))
+
+    rows = [row for row in rows if row[0] in video_of]
+    found = Segments(
+        video=np.array([video_of[row[0]] for row in rows]),
+        label=np.zeros(len(rows), dtype=np.int64) if ignore_labels else _labels(rows, truth.class_names),
+        score=np.array([row[2] for row in rows]),
+        segment=np.array([(row[3] or 0.0, row[4] or 0.0) for row in rows]),
+    )
+    return Comparison(records, truth.class_names, found)
+
+
+def _labels(rows: Sequence[PredictionRow], class_names: Sequence[str]) -> np.ndarray:
+    index = {name: number for number, name in enumerate(class_names)}
+    if unknown := sorted({row[1] for row in rows} - set(index)):
+        raise DataError(
+            f"The predictions use labels that the ground truth does not know: {some([repr(u) for u in unknown])}. "
+            f"{suggest(unknown[0], class_names)}"
+        )
+    return np.array([index[row[1]] for row in rows])

@@ -1,0 +1,65 @@
+"""Which detections are hits, by each official protocol."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vidtoolbox.evaluation.base import Comparison
+from vidtoolbox.ops import overlapping_pairs, tiou
+from vidtoolbox.ops.overlap import intersection
+from vidtoolbox.structures import Segments
+
+MISS, IGNORED = -1, -2
+
+
+def match_activitynet(comparison: Comparison, thresholds: Sequence[float]) -> tuple[Segments, np.ndarray]:
+    """The detections best first, and for each threshold and detection the truth that it claims, or MISS.
+
+    Detections choose in turn, each the free truth that it overlaps most.
+    """
+    found, truth = comparison.found[np.argsort(-comparison.found.score, kind="stable")], comparison.truth
+    detection, action = _same_class_pairs(found, truth, len(comparison.class_names), min(thresholds))
+    overlap = tiou(found.segment[detection], truth.segment[action])
+    turn = np.lexsort((-action, -overlap, detection))
+    claims = [_claim(detection, action, turn[overlap[turn] >= threshold], len(found)) for threshold in thresholds]
+    return found, np.stack(claims)
+
+
+def match_thumos14(comparison: Comparison, thresholds: Sequence[float]) -> tuple[Segments, np.ndarray]:
+    """As `match_activitynet`, but the truths choose, and a miss that touches an ambiguous span is IGNORED."""
+    name_rank = np.argsort(np.argsort([record.name for record in comparison.records], kind="stable"))
+    found = comparison.found[np.lexsort((name_rank[comparison.found.fields["video"]], -comparison.found.score))]
+    found, truth = (table.replace(segment=np.sort(table.segment, axis=1)) for table in (found, comparison.truth))
+    detection, action = _same_class_pairs(found, truth, len(comparison.class_names), min(thresholds))
+    ours, theirs = found.segment[detection], truth.segment[action]
+    # The kit divides by the span, which rounds differently from the union right at a threshold.
+    overlap = intersection(ours, theirs) / (np.maximum(ours, theirs)[:, 1] - np.minimum(ours, theirs)[:, 0])
+    turn = np.lexsort((detection, -overlap, action))
+    claims = np.stack([_claim(detection, action, turn[overlap[turn] > limit], len(found)) for limit in thresholds])
+
+    spans = np.array([(n, *sorted(span)) for n, r in enumerate(comparison.records) for span in r.ambiguous])
+    spans = spans.reshape(-1, 3)
+    doubtful = np.zeros(len(found), dtype=bool)
+    doubtful[overlapping_pairs(found.segment, found.fields["video"], spans[:, 1:], spans[:, 0])[0]] = True
+    return found, np.where((claims == MISS) & doubtful, IGNORED, claims)
+
+
+def _same_class_pairs(found: Segments, truth: Segments, classes: int, min_tiou: float) -> tuple[np.ndarray, np.ndarray]:
+    groups = [table.fields["video"] * classes + table.label for table in (found, truth)]
+    return overlapping_pairs(found.segment, groups[0], truth.segment, groups[1], min_tiou)
+
+
+def _claim(detection: np.ndarray, action: np.ndarray, turn: np.ndarray, count: int) -> np.ndarray:
+    """Go through the pairs in `turn`, joining those where both sides are still free."""
+    claimed: dict[int, int] = {}
+    taken = set()
+    for one, other in zip(detection[turn].tolist(), action[turn].tolist()):
+        if other not in taken and one not in claimed:
+            claimed[one] = other
+            taken.add(other)
+    claims = np.full(count, MISS)
+    claims[list(claimed)] = list(claimed.values())
+    return claims
+
+
+PROTOCOLS = {"activitynet": match_activitynet, "thumos14": match_thumos14}

@@ -1,0 +1,17 @@
+"""Post-processors: from scored candidates to final segments, on NumPy or CuPy arrays alike."""
+
+from vidtoolbox.postprocess.base import PostProcessor
+from vidtoolbox.postprocess.duration_prior import DurationPrior
+from vidtoolbox.postprocess.fusion import ActionnessWeighting, BackgroundThreshold, VideoLevelWeighting
+from vidtoolbox.postprocess.selection import NMS, SoftNMS, TopK
+
+__all__ = [
+    "NMS",
+    "ActionnessWeighting",
+    "BackgroundThreshold",
+    "DurationPrior",
+    "PostProcessor",
+    "SoftNMS",
+    "TopK",
+    "VideoLevelWeighting",
+]
