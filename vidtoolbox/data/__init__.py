@@ -1,0 +1,28 @@
+"""From records to training samples: frame sampling, windows, transforms, datasets and balancing."""
+
+from vidtoolbox.data.clip_dataset import ClipDataset
+from vidtoolbox.data.dataset import UNLABELLED, TrainingSet
+from vidtoolbox.data.frame_sampling import DenseSampling, FrameSampler, SegmentSampling
+from vidtoolbox.data.preprocessing import Preprocessing
+from vidtoolbox.data.samplers import ClassBalancedSampler, ProposalBalancedSampler, Sampler, ShuffleSampler
+from vidtoolbox.data.transforms import Clip, Transform
+from vidtoolbox.data.window_dataset import WindowDataset
+from vidtoolbox.data.windows import SlidingWindows
+
+__all__ = [
+    "UNLABELLED",
+    "ClassBalancedSampler",
+    "Clip",
+    "ClipDataset",
+    "DenseSampling",
+    "FrameSampler",
+    "Preprocessing",
+    "ProposalBalancedSampler",
+    "Sampler",
+    "SegmentSampling",
+    "ShuffleSampler",
+    "SlidingWindows",
+    "TrainingSet",
+    "Transform",
+    "WindowDataset",
+]

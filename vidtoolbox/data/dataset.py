@@ -1,0 +1,42 @@
+"""What every training set offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from vidtoolbox.structures import Segments, VideoRecord
+
+UNLABELLED = -1
+"""The label of a window that is neither an action nor background. Background is `len(class_names)`."""
+
+Sample = tuple[Any, dict[str, Any]]
+"""A model's input, and its labels by name. Arrays and numbers of all samples are stacked into a batch."""
+
+
+class TrainingSet(ABC):
+    """Numbered samples. A subclass sets `labels` and `videos` in its constructor and implements `sample`."""
+
+    labels: np.ndarray
+    """The class of each sample, by which samplers balance."""
+
+    videos: np.ndarray
+    """The record that each sample comes from."""
+
+    def __init__(self, records: Sequence[VideoRecord], class_names: Sequence[str]) -> None:
+        self.records, self.class_names = records, class_names
+        self.class_index = {name: number for number, name in enumerate(class_names)}
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @abstractmethod
+    def sample(self, index: int, rng: np.random.Generator) -> Sample:
+        """One augmented sample. All randomness comes from `rng`."""
+
+    def actions_of(self, record: VideoRecord, duration: float) -> Segments:
+        """A record's actions, cut to the video. An action of another class is background."""
+        spans = np.array([(action.start, action.end) for action in record.actions]).reshape(-1, 2).clip(0, duration)
+        labels = [self.class_index.get(action.label, len(self.class_names)) for action in record.actions]
+        return Segments(segment=spans, label=np.array(labels, dtype=np.int64))[spans[:, 1] > spans[:, 0]]

@@ -1,0 +1,67 @@
+"""What every backbone offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from vidtoolbox.errors import WeightsError
+from vidtoolbox.models.shapes import Shapes
+from vidtoolbox.models.weights import State, below, load_exactly, read_state
+from vidtoolbox.structures import ClipLayout
+
+IMAGENET_MEAN = (123.675, 116.28, 103.53)
+IMAGENET_STD = (58.395, 57.12, 57.375)
+
+
+class Backbone(nn.Module, ABC):
+    """From clips to named features. A subclass sets `layout` and `shapes`; its constructor may ask for `crop_size`."""
+
+    layout: ClipLayout
+    """The frames that make one clip."""
+
+    shapes: Shapes
+    """Every output. One is the vector "features", so that any head fits."""
+
+    segments_setting: ClassVar[str | None] = None
+    """The setting that `convert --segments` gives, where foreign checkpoints depend on it but do not hold it."""
+
+    pixel_mean: Tensor
+    pixel_std: Tensor
+
+    def __init__(
+        self,
+        pretrained: str | None = None,
+        pixel_mean: Sequence[float] = IMAGENET_MEAN,
+        pixel_std: Sequence[float] = IMAGENET_STD,
+    ) -> None:
+        super().__init__()
+        self.pretrained = pretrained
+        # Buffers, so that they travel with the weights that expect them.
+        self.register_buffer("pixel_mean", torch.tensor(pixel_mean, dtype=torch.float32).view(3))
+        self.register_buffer("pixel_std", torch.tensor(pixel_std, dtype=torch.float32).view(3))
+
+    def normalize(self, frames: Tensor) -> Tensor:
+        """uint8 RGB (batch, frames, height, width, 3) to float (batch, 3, frames, height, width), channels last."""
+        width = frames.shape[3]  # whole rows at a time: an inner loop of three values would not vectorise
+        rows = frames.flatten(3).to(self.pixel_mean.dtype, copy=True)
+        rows = rows.sub_(self.pixel_mean.repeat(width)).div_(self.pixel_std.repeat(width))
+        return rows.unflatten(3, (width, 3)).permute(0, 4, 1, 2, 3)
+
+    @abstractmethod
+    def forward(self, clips: Tensor) -> dict[str, Tensor]:
+        """Normalised (batch, 3, frames, height, width) to the outputs of `shapes`."""
+
+    def init_weights(self) -> None:
+        """Called once before training, and never for a saved model: load `pretrained`."""
+        if self.pretrained is None:
+            return
+        state = read_state(self.pretrained)
+        is_ours = "backbone.pixel_mean" in state
+        load_exactly(self, below("backbone.", state) if is_ours else self.translate(state)[0], self.pretrained)
+
+    def translate(self, foreign: State) -> tuple[State, State]:
+        """Another project's checkpoint as this backbone's state, and its classifier's `weight` and `bias` if any."""
+        raise WeightsError(f"{type(self).__name__} imports no other project's checkpoints.")

@@ -1,0 +1,67 @@
+"""What the models that run their backbone on clips of frames share."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vidtoolbox.data import Preprocessing
+from vidtoolbox.models.backbones.base import Backbone
+from vidtoolbox.models.base import VideoModel
+from vidtoolbox.registry import MODELS, Settings, construct, parameters
+
+_BATCH_PIXELS = {"cpu": 2_000_000, "cuda": 16_000_000}
+
+
+def build_backbone(backbone: Settings, preprocessing: Settings | None) -> tuple[Backbone, Preprocessing]:
+    """Without `preprocessing`, frames get the size that the backbone has by default."""
+    if preprocessing is None and isinstance(backbone, Mapping) and "type" in backbone:
+        default = getattr(parameters(MODELS.find(backbone["type"])).get("crop_size"), "default", None)
+        crop = backbone.get("crop_size", default if isinstance(default, int) else 224)
+        preprocessing = {"resize": crop * 8 // 7, "crop": crop}
+    sizes = construct(Preprocessing, preprocessing or {}, "model.preprocessing")
+    return MODELS.build_as(Backbone, backbone, crop_size=sizes.crop), sizes
+
+
+def clips_per_batch(backbone: Backbone, preprocessing: Preprocessing) -> int:
+    pixels = backbone.layout.frames * preprocessing.crop**2 * preprocessing.crops
+    return max(_BATCH_PIXELS.get(backbone.pixel_mean.device.type, _BATCH_PIXELS["cpu"]) // pixels, 1)
+
+
+class ClipModel(VideoModel):
+    backbone: Backbone
+
+    def __init__(
+        self,
+        backbone: Settings,
+        heads: Mapping[str, Settings | None],
+        neck: Settings | None = None,
+        preprocessing: Settings | None = None,
+        **model: Any,
+    ) -> None:
+        super().__init__(**model)
+        self.backbone, self.preprocessing = build_backbone(backbone, preprocessing)
+        self.attach(self.backbone.shapes, neck, heads)
+
+    def features(self, inputs: Tensor) -> dict[str, Tensor]:
+        return self.backbone(self.backbone.normalize(inputs))
+
+    def dataset_context(self) -> dict[str, Any]:
+        return {"preprocessing": self.preprocessing, "reader": self.reader, "layout": self.backbone.layout}
+
+    def clip_fields(self, clips: Tensor) -> dict[str, Tensor]:
+        """The heads' fields for uint8 (clips, frames, height, width, 3)."""
+        return self(clips)
+
+    def fields_by_clip(self, batches: Iterable[np.ndarray]) -> dict[str, Tensor]:
+        """The fields of every clip in batches of (clips, crops, frames, height, width, 3), averaged over its crops."""
+        pieces: dict[str, list[Tensor]] = {}
+        for batch in batches:
+            fields = self.clip_fields(torch.from_numpy(batch).to(self.device, non_blocking=True).flatten(0, 1))
+            for name, values in fields.items():
+                pieces.setdefault(name, []).append(values.unflatten(0, batch.shape[:2]).mean(dim=1))
+                if len(pieces[name]) == 64:  # many small lasting tensors would fragment the heap
+                    pieces[name] = [torch.cat(pieces[name])]
+        return {name: torch.cat(values) for name, values in pieces.items()}

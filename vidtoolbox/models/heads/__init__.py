@@ -1,0 +1,1 @@
+"""Parts that own a target, a loss and a prediction."""

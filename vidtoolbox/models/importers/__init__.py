@@ -1,0 +1,1 @@
+"""Other projects' checkpoints, renamed to our layout."""

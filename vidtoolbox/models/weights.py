@@ -1,0 +1,95 @@
+"""Fetching and loading weights. Nothing here runs code from a file, or leaves a layer random."""
+
+import hashlib
+import pickle
+import re
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from vidtoolbox.errors import WeightsError, some
+from vidtoolbox.video.cache import cache_root
+
+State = dict[str, Tensor]
+
+
+def fetch(source: str | Path) -> Path:
+    """A local file for a path, an http(s) URL, or a Hugging Face model such as `timm/resnet50.tv_in1k`."""
+    name = str(source)
+    if (path := Path(name).expanduser()).is_file():
+        return path
+    try:
+        if re.match(r"https?://", name):
+            path = cache_root() / "weights" / hashlib.sha256(name.encode()).hexdigest()[:16]
+            if not path.is_file():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                torch.hub.download_url_to_file(name, str(path))
+            return path
+        if re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) and not name.endswith((".pth", ".pt", "pickle", "tensors", ".tar")):
+            return _from_hub(name)
+    except Exception as error:
+        raise WeightsError(
+            f"The weights {name} could not be downloaded ({str(error).splitlines()[0]}). "
+            "Fetch the file another way, and give its path instead."
+        ) from error
+    raise WeightsError(f"There is no weights file at {name}.")
+
+
+def _from_hub(repository: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(repository, "model.safetensors")
+    return Path(cached if isinstance(cached, str) else hf_hub_download(repository, "model.safetensors"))
+
+
+def read_checkpoint(path: Path) -> Any:
+    """The contents of a safetensors or torch file that holds only tensors and plain data."""
+    try:
+        with path.open("rb") as file:
+            if file.read(9)[8:] == b"{":
+                return safetensors.torch.load_file(path)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about old pickle protocols
+            return torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:
+        if isinstance(error, pickle.UnpicklingError) and (named := re.search(r"GLOBAL ([\w.]+)", str(error))):
+            raise WeightsError(
+                f"{path} holds a pickled object ({named[1]}), and loading that could run code. "
+                "Where you trust it, save its state_dict alone and use that."
+            ) from error
+        raise WeightsError(f"{path} is damaged, or not a checkpoint.") from error
+
+
+def read_state(source: str | Path) -> State:
+    """A checkpoint's tensors, out of their `state_dict` entry and without DataParallel's prefix."""
+    content = read_checkpoint(fetch(source))
+    content = content.get("state_dict", content) if isinstance(content, Mapping) else None
+    if not isinstance(content, Mapping) or not content or not all(isinstance(v, Tensor) for v in content.values()):
+        raise WeightsError(f"{source} holds no state_dict of tensors.")
+    return {key.removeprefix("module."): value for key, value in content.items()}
+
+
+def below(prefix: str, state: Mapping[str, Tensor]) -> State:
+    return {key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)}
+
+
+def load_exactly(module: nn.Module, state: Mapping[str, Tensor], source: object) -> None:
+    """Load `state`, which must have every entry of `module`, in its shape, and no other."""
+    own = module.state_dict()
+    faults = {
+        "missing": [key for key in own if key not in state and not key.endswith("num_batches_tracked")],
+        "left over": [key for key in state if key not in own],
+        "of another shape": [
+            f"{key} is {tuple(state[key].shape)} where the model has {tuple(value.shape)}"
+            for key, value in own.items()
+            if key in state and state[key].shape != value.shape
+        ],
+    }
+    if listed := [f"{len(keys)} {fault} ({some(keys, 3)})" for fault, keys in faults.items() if keys]:
+        raise WeightsError(f"The weights in {source} do not fit the model: {'; '.join(listed)}.")
+    module.load_state_dict({**own, **state})

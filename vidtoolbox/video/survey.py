@@ -1,0 +1,40 @@
+"""Opening many videos, to name all the unreadable ones at once."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from vidtoolbox.errors import VideoError
+from vidtoolbox.progress import track
+from vidtoolbox.video import VideoInfo, open_video
+
+_LISTED = 50
+
+
+def usable_cores() -> int:
+    """This process's share of the machine."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+
+
+def survey(paths: Sequence[Path], reader: str = "pyav") -> list[VideoInfo | VideoError]:
+    """For each path, what the video is or why it cannot be read."""
+
+    def look(path: Path) -> VideoInfo | VideoError:
+        try:
+            with open_video(path, reader) as video:
+                return video.info
+        except VideoError as error:
+            return error
+
+    with ThreadPoolExecutor(min(usable_cores(), 8)) as pool:
+        return list(track(pool.map(look, paths), len(paths), "Checking videos"))
+
+
+def require_readable(paths: Sequence[Path], reader: str = "pyav") -> list[VideoInfo]:
+    found = survey(paths, reader)
+    if errors := [f"\n  {error}" for error in found if isinstance(error, VideoError)]:
+        more = f"\n  and {len(errors) - _LISTED} more" if len(errors) > _LISTED else ""
+        raise VideoError(f"{len(errors)} of {len(paths)} videos cannot be read:{''.join(errors[:_LISTED])}{more}")
+    return [info for info in found if isinstance(info, VideoInfo)]
