@@ -18,7 +18,7 @@ def stream_clips(
     wanted = np.unique(indices)
     last_use = np.zeros(len(video), dtype=np.int64)
     np.maximum.at(last_use, indices, np.arange(len(indices))[:, None])
-    decoded = zip(wanted.tolist(), video.decode(wanted, video.info.size_after(preprocessing.resize)))
+    decoded = zip(wanted.tolist(), video.stream(wanted, video.info.size_after(preprocessing.resize)))
     held: dict[int, list[np.ndarray]] = {}
     newest = -1
     for begin in range(0, len(indices), batch_size):

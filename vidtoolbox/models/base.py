@@ -14,7 +14,6 @@ from vidtoolbox.models.heads.base import ClipLabels, Head
 from vidtoolbox.models.necks.base import Neck
 from vidtoolbox.models.shapes import Shapes
 from vidtoolbox.ops import to_numpy
-from vidtoolbox.ops.arrays import choose_namespace, on_device
 from vidtoolbox.ops.nms import best_first
 from vidtoolbox.postprocess import PostProcessor
 from vidtoolbox.registry import MODELS, POST_PROCESSORS, READERS, Settings
@@ -109,6 +108,10 @@ class VideoModel(nn.Module, ABC):
     def dataset_context(self) -> dict[str, Any]:
         """What its training set must know, so that training sees videos as prediction does."""
 
+    @abstractmethod
+    def describe_input(self) -> dict[str, Any]:
+        """How a video becomes the network's input, as plain data for other programs."""
+
     def forward(self, inputs: Any, labels: Mapping[str, Tensor] | None = None) -> dict[str, Tensor]:
         """With labels, each head's loss. Without, the fields that the heads provide."""
         outputs = self.features(inputs)
@@ -154,12 +157,6 @@ class VideoModel(nn.Module, ABC):
     def output_names(self) -> list[str]:
         """What the labels of its results mean."""
         return self.class_names
-
-    def array_namespace(self) -> Any:
-        return choose_namespace(self.arrays, self.device)
-
-    def array_device(self, xp: Any) -> Any:
-        return on_device(xp, self.device)
 
 
 def build_model(settings: Settings, class_names: Sequence[str]) -> VideoModel:

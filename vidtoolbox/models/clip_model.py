@@ -1,6 +1,7 @@
 """What the models that run their backbone on clips of frames share."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,11 @@ def clips_per_batch(backbone: Backbone, preprocessing: Preprocessing) -> int:
     return max(_BATCH_PIXELS.get(backbone.pixel_mean.device.type, _BATCH_PIXELS["cpu"]) // pixels, 1)
 
 
+def describe_clips(backbone: Backbone, preprocessing: Preprocessing) -> dict[str, Any]:
+    pixels = {"colours": "RGB", "pixel_mean": backbone.pixel_mean.tolist(), "pixel_std": backbone.pixel_std.tolist()}
+    return {**asdict(preprocessing), **asdict(backbone.layout), **pixels}
+
+
 class ClipModel(VideoModel):
     backbone: Backbone
 
@@ -50,6 +56,9 @@ class ClipModel(VideoModel):
 
     def dataset_context(self) -> dict[str, Any]:
         return {"preprocessing": self.preprocessing, "reader": self.reader, "layout": self.backbone.layout}
+
+    def describe_input(self) -> dict[str, Any]:
+        return describe_clips(self.backbone, self.preprocessing)
 
     def clip_fields(self, clips: Tensor) -> dict[str, Tensor]:
         """The heads' fields for uint8 (clips, frames, height, width, 3)."""

@@ -48,4 +48,4 @@ def on_device(xp: Any, device: Any) -> AbstractContextManager[Any]:
 def from_torch(tensor: Any, xp: Any) -> Array:
     """A tensor as an array of `xp`. CuPy shares the tensor's memory."""
     tensor = tensor.detach()
-    return tensor.cpu().numpy() if xp is np else xp.from_dlpack(tensor)
+    return xp.from_dlpack(tensor) if xp is not np and tensor.is_cuda else xp.asarray(tensor.cpu().numpy())

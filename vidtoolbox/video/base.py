@@ -56,6 +56,9 @@ class VideoReader(ABC):
 
     info: VideoInfo
 
+    position = 0
+    """The frame that `stream` has reached, for progress."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = path
 
@@ -73,6 +76,11 @@ class VideoReader(ABC):
     def timestamps(self) -> np.ndarray:
         """Seconds from the first shown frame, one for each frame."""
         return self.info.edges[:-1]
+
+    def stream(self, indices: np.ndarray, size: tuple[int, int]) -> Iterator[np.ndarray]:
+        """`decode`, keeping `position` up to date."""
+        for self.position, frame in zip(indices.tolist(), self.decode(indices, size), strict=True):
+            yield frame
 
     def read(self, indices: Sequence[int] | np.ndarray, resize: Resize = None) -> np.ndarray:
         """The frames at `indices`, in that order: uint8 RGB (count, height, width, 3)."""

@@ -1,0 +1,1 @@
+data = dict(path="data/mpii", format=dict(type="MPIICooking", split=1))

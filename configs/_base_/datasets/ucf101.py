@@ -1,0 +1,1 @@
+data = dict(path="data/ucf101", format=dict(type="UCF101", split=1))

@@ -1,0 +1,59 @@
+"""The `vidtoolbox` command. Each subcommand is a module with `add_arguments` and `run`, which imports what it needs."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import vidtoolbox
+from vidtoolbox.errors import VidtoolboxError, suggest
+
+COMMANDS = ("train", "test", "predict", "eval", "check", "convert", "list", "new-plugin", "demo")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    parser = argparse.ArgumentParser(prog="vidtoolbox", description=vidtoolbox.__doc__)
+    parser.add_argument("--version", action="version", version=f"vidtoolbox {vidtoolbox.__version__}")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"vidtoolbox.cli.{name.replace('-', '_')}")
+        subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(subparser)
+        subparser.add_argument(
+            "--plugin", action="append", default=[], metavar="FILE", help="a Python file of further parts; may repeat"
+        )
+        subparser.set_defaults(run=module.run)
+    if not arguments:
+        parser.print_help()
+        return 2
+    if arguments[0] in COMMANDS:
+        return _run(subparsers.choices[arguments[0]].parse_intermixed_args(arguments[1:]))
+    if not arguments[0].startswith("-"):
+        parser.error(f"there is no command {arguments[0]!r}. {suggest(arguments[0], COMMANDS)}")
+    return _run(parser.parse_args(arguments))
+
+
+def _run(args: argparse.Namespace) -> int:
+    from vidtoolbox import plugins
+    from vidtoolbox.cli.printing import ConsoleHandler
+
+    logger, handler = logging.getLogger("vidtoolbox"), ConsoleHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        plugins.load_files(args.plugin)
+        return args.run(args) or 0
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (VidtoolboxError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)

@@ -1,0 +1,36 @@
+"""Describe a data set, and list all that is wrong with it."""
+
+import argparse
+
+from vidtoolbox.cli import arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", help="class folders, an annotation file, or a benchmark's folder")
+    arguments.add_videos(parser)
+    arguments.add_format(parser)
+    arguments.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from vidtoolbox.annotations import read_annotations
+    from vidtoolbox.annotations.summary import summarise
+    from vidtoolbox.cli.printing import print_json, print_table, printable
+
+    summary = summarise(read_annotations(args.path, args.format, args.videos))
+    errors = sum(problem["is_error"] for problem in summary["problems"])
+    if args.json:
+        print_json(summary)
+        return int(errors > 0)
+    subsets = list(summary["videos"])
+    rows = [[name, *(counts.get(subset, 0) for subset in subsets)] for name, counts in summary["classes"].items()]
+    unit = "Videos" if summary["task"] == "classify" else "Segments"
+    print_table(f"{unit} by class", ["Class", *subsets], [*rows, ["(videos)", *summary["videos"].values()]])
+    spreads = [(name.replace("_", " "), summary[name]) for name in ("video_seconds", "segment_seconds") if summary[name]]
+    print_table("Lengths", ["", "Least", "Median", "Most", "Total"], [[name, *spread.values()] for name, spread in spreads])
+    for name in ("sizes", "frame_rates"):
+        print_table(name.replace("_", " ").capitalize(), ["", "Videos"], list(summary[name].items())[:10])
+    for problem in summary["problems"]:
+        print(printable(f"{'Error' if problem['is_error'] else 'Warning'}: {problem['message']}"))
+    print(f"{errors} errors, {len(summary['problems']) - errors} warnings.")
+    return int(errors > 0)

@@ -1,0 +1,43 @@
+"""Score anyone's predictions against ground truth. Needs no videos."""
+
+import argparse
+from pathlib import Path
+
+from vidtoolbox.cli import arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("truth", help="annotations in any known format")
+    parser.add_argument("predictions", type=Path, help="ActivityNet JSON, a table with scores, or THUMOS result lines")
+    parser.add_argument("--protocol", choices=("activitynet", "thumos14"), default="activitynet")
+    parser.add_argument("--tiou", type=float, nargs="+", metavar="T", help="default: 0.3 0.4 0.5 0.6 0.7")
+    parser.add_argument("--classes", type=Path, metavar="FILE", help="lines of `id name`, for result lines")
+    parser.add_argument("--subset", choices=("train", "val", "test"), help="default: the one that the predictions cover")
+    parser.add_argument(
+        "--max-proposals",
+        type=lambda text: None if text == "all" else float(text),
+        default=100,
+        metavar="N",
+        help="how far AR@AN goes: a number, or `all` (default: 100)",
+    )
+    arguments.add_format(parser)
+    arguments.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from vidtoolbox.annotations import read_annotations
+    from vidtoolbox.annotations.lists import read_class_list
+    from vidtoolbox.annotations.predictions import read_predictions
+    from vidtoolbox.cli.printing import print_json, print_metrics
+    from vidtoolbox.evaluation import Accuracy, DetectionMAP, Metric, ProposalRecall, score
+    from vidtoolbox.evaluation.average_precision import DEFAULT_TIOU
+    from vidtoolbox.evaluation.files import compare
+
+    truth = read_annotations(args.truth, args.format, find_videos=False)
+    rows = read_predictions(args.predictions, read_class_list(args.classes) if args.classes else truth.class_ids)
+    are_proposals = truth.task == "detect" and not any(label for _, label, *_ in rows)
+    metrics: list[Metric] = [Accuracy()] if truth.task == "classify" else [ProposalRecall(args.max_proposals)]
+    if truth.task == "detect" and not are_proposals:
+        metrics.insert(0, DetectionMAP(args.protocol, args.tiou or DEFAULT_TIOU))
+    values = score(metrics, compare(truth, rows, args.subset, ignore_labels=are_proposals))
+    (print_json if args.json else print_metrics)(values)

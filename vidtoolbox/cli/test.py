@@ -1,0 +1,31 @@
+"""Score a model on a data set's test or validation part."""
+
+import argparse
+
+from vidtoolbox.cli import arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", nargs="?", help="a config to use in place of the one in the model file")
+    parser.add_argument("model", help="a model file")
+    arguments.add_data(parser)
+    arguments.add_subset(parser)
+    arguments.add_json(parser)
+    arguments.add_keep_scores(parser)
+    arguments.add_device(parser)
+    arguments.add_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from vidtoolbox.cli.printing import print_json, print_metrics
+    from vidtoolbox.config import load_config
+    from vidtoolbox.engine.processes import is_first_process, process_group
+    from vidtoolbox.inference.predictor import load
+    from vidtoolbox.inference.scoring import test
+
+    config = load_config(args.config) if args.config else None
+    predictor = load(args.model, args.device, (), arguments.options_of(args), args.keep_scores, config)
+    with process_group(predictor.model.device):
+        values = test(predictor, args.subset)
+    if is_first_process():
+        (print_json if args.json else print_metrics)(values)

@@ -1,0 +1,1 @@
+"""Training: what MMEngine's Runner needs from us."""

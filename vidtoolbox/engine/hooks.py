@@ -1,0 +1,96 @@
+"""Our hooks: checkpoints and progress."""
+
+import logging
+import signal
+import threading
+import time
+from typing import Any
+
+from mmengine.hooks import Hook
+
+from vidtoolbox.engine import checkpoints
+from vidtoolbox.errors import require_count
+from vidtoolbox.progress import Progress
+from vidtoolbox.registry import HOOKS
+
+logger = logging.getLogger(__name__)
+
+
+@HOOKS.register_module()
+class CheckpointHook(Hook):
+    """Saves every `minutes`, or every `interval` iterations, at the end, and on Ctrl-C or SIGTERM."""
+
+    priority = "VERY_HIGH"  # before other hooks touch the step that a resumed run will repeat
+
+    def __init__(self, minutes: float = 5.0, interval: int | None = None, max_keep_ckpts: int = 2) -> None:
+        require_count(max_keep_ckpts=max_keep_ckpts, interval=interval or 1)
+        self.seconds, self.interval, self.keep = minutes * 60, interval, max_keep_ckpts
+        self._handlers: dict[signal.Signals, Any] = {}
+        self._stop = False
+
+    def before_train(self, runner: Any) -> None:
+        self._saved_at, self._saved_iter = time.monotonic(), runner.iter
+        if threading.current_thread() is threading.main_thread():
+            self._handlers = {kind: signal.signal(kind, self._ask_to_stop) for kind in (signal.SIGINT, signal.SIGTERM)}
+
+    def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
+        if runner.iter % runner.accumulation:  # half-summed gradients are not saved
+            return
+        stop = runner.any_process(self._stop)
+        by_count = self.interval is not None and runner.iter - self._saved_iter >= self.interval
+        if stop or by_count or time.monotonic() - self._saved_at >= self.seconds:
+            self._save(runner)
+        if stop:
+            logger.warning("Stopped at iteration %d. Add --resume to the same command to go on.", runner.iter)
+            raise KeyboardInterrupt
+
+    def after_train(self, runner: Any) -> None:
+        self._save(runner)
+        self.close()
+
+    def close(self) -> None:
+        while self._handlers:
+            signal.signal(*self._handlers.popitem())
+
+    def _ask_to_stop(self, kind: int, _frame: Any) -> None:
+        if self._stop and kind == signal.SIGINT and not self._is_shared():
+            raise KeyboardInterrupt  # a second Ctrl-C does not wait
+        self._stop = True
+
+    @staticmethod
+    def _is_shared() -> bool:
+        from torch import distributed
+
+        return distributed.is_available() and distributed.is_initialized()  # torchrun repeats the signal
+
+    def _save(self, runner: Any) -> None:
+        if runner.rank == 0 and runner.iter > self._saved_iter:
+            checkpoints.save(runner, self.keep)
+        self._saved_at, self._saved_iter = time.monotonic(), runner.iter
+
+
+@HOOKS.register_module()
+class ProgressHook(Hook):
+    """Shows the step, the loss, the time left and each validation."""
+
+    priority = "LOW"
+
+    def before_train(self, runner: Any) -> None:
+        self._progress = Progress("Training", runner.max_iters, runner.iter)
+        self._loss: float | None = None
+
+    def after_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
+        if outputs:
+            self._loss = outputs["loss"] if self._loss is None else 0.9 * self._loss + 0.1 * outputs["loss"]
+            self._progress.update(runner.iter + 1, f"epoch {runner.epoch + 1}, loss {self._loss:.3f}")
+
+    def after_val_epoch(self, runner: Any, metrics: dict[str, float] | None = None) -> None:
+        shown = ", ".join(f"{name} {value:.3f}" for name, value in (metrics or {}).items())
+        logger.info("Iteration %d, on %d %s videos: %s", runner.iter, len(runner.val_dataloader), runner.watched, shown)
+
+    def after_train(self, runner: Any) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if hasattr(self, "_progress"):
+            self._progress.close()

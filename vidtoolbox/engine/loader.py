@@ -1,0 +1,118 @@
+"""Batches that depend only on the seed and the step: the same with any workers, and resumable without replay."""
+
+import math
+import pickle
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, Dataset, default_collate
+
+from vidtoolbox import plugins
+from vidtoolbox.data import Sampler, TrainingSet
+from vidtoolbox.errors import VideoError, require, require_count
+from vidtoolbox.registry import Settings
+from vidtoolbox.video.survey import usable_cores
+
+Draw = tuple[int, tuple[int, ...]]
+"""A sample's index, and the seed of its augmentation."""
+
+
+@dataclass(frozen=True)
+class LoaderSettings:
+    """A config's `train_dataloader`."""
+
+    batch_size: int = 8  # in each process
+    num_workers: int | None = None  # by default the cores that the network does not need
+    start_method: str | None = None  # "fork", "spawn" or "forkserver"; by default the platform's
+    dataset: Settings = field(default_factory=dict)
+    sampler: Settings = field(default_factory=lambda: {"type": "ShuffleSampler"})
+
+    def __post_init__(self) -> None:
+        require_count(batch_size=self.batch_size)
+        require(self.num_workers is None or self.num_workers >= 0, "num_workers must not be negative.")
+
+
+class BatchPlan:
+    """This process's batches of one epoch. The last is filled up from the first, so that all processes keep step."""
+
+    def __init__(self, sampler: Sampler, batch_size: int, seed: int, rank: int = 0, processes: int = 1) -> None:
+        self.sampler, self.batch_size, self.seed, self.rank, self.processes = sampler, batch_size, seed, rank, processes
+        self._length = math.ceil(len(sampler.draw(np.random.default_rng(0))) / (batch_size * processes))
+        self._step = 0
+
+    def __len__(self) -> int:
+        return self._length
+
+    def go_to(self, step: int) -> None:
+        """Make the next iteration start at this step of the whole run."""
+        self._step = step
+
+    def __iter__(self) -> Iterator[list[Draw]]:
+        epoch, first = divmod(self._step, len(self))
+        drawn = self.sampler.draw(np.random.default_rng([self.seed, epoch]))
+        for batch in range(first, len(self)):
+            begin = (batch * self.processes + self.rank) * self.batch_size
+            places = range(begin, begin + self.batch_size)
+            yield [(int(drawn[place % len(drawn)]), (self.seed, epoch, place, 1)) for place in places]
+
+
+class SeededSamples(Dataset):
+    """Gives each draw's sample, or for a damaged video its name and error."""
+
+    def __init__(self, samples: TrainingSet) -> None:
+        self.samples = samples
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, draw: Draw) -> Any:
+        index, seed = draw
+        try:
+            return self.samples.sample(index, np.random.default_rng(seed))
+        except VideoError as error:
+            return {self.samples.records[self.samples.videos[index]].name: str(error)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A spawned worker must import the user's plugin files before it can unpickle their classes.
+        return _unpickle, (list(plugins.loaded_files.values()), pickle.dumps(self.samples))
+
+
+def _unpickle(plugin_files: list[Path], samples: bytes) -> SeededSamples:
+    plugins.load_files(plugin_files)
+    return SeededSamples(pickle.loads(samples))  # our own parent's, never a file's
+
+
+def collate(items: list[Any]) -> dict[str, Any]:
+    damaged = {name: reason for item in items if isinstance(item, dict) for name, reason in item.items()}
+    samples = [item for item in items if not isinstance(item, dict)]
+    if not samples:
+        return {"damaged": damaged}
+    inputs, labels = default_collate(samples)
+    labels = {name: values.float() if values.is_floating_point() else values for name, values in labels.items()}
+    return {"inputs": inputs, "labels": labels, "damaged": damaged}
+
+
+def _start_worker(_number: int) -> None:
+    cv2.setNumThreads(0)  # the workers are the parallelism
+
+
+def build_loader(samples: TrainingSet, plan: BatchPlan, settings: LoaderSettings, device: torch.device) -> DataLoader:
+    workers = settings.num_workers
+    if workers is None:
+        workers = usable_cores() // 8 if device.type == "cpu" else min(max(usable_cores() - 1, 1), 16)
+    return DataLoader(
+        SeededSamples(samples),
+        batch_sampler=plan,
+        collate_fn=collate,
+        num_workers=workers,
+        persistent_workers=workers > 0,
+        multiprocessing_context=settings.start_method if workers else None,
+        worker_init_fn=_start_worker,
+        pin_memory=device.type == "cuda",
+        generator=torch.Generator(),  # or each epoch would draw from the network's random numbers
+    )

@@ -1,0 +1,223 @@
+"""One training run, from a config to a model file and its scores."""
+
+import hashlib
+import json
+import logging
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine.config import Config
+
+from vidtoolbox import plugins
+from vidtoolbox.annotations.source import video_mark
+from vidtoolbox.config import apply_options, load_config
+from vidtoolbox.data import Sampler, TrainingSet
+from vidtoolbox.engine import checkpoints, processes
+from vidtoolbox.engine.loader import BatchPlan, LoaderSettings, build_loader
+from vidtoolbox.engine.loops import NonFiniteLoss, Schedule, headline
+from vidtoolbox.engine.preparation import Parts, balance_losses, derive_settings, load_start, read_parts
+from vidtoolbox.engine.runner import VideoRunner
+from vidtoolbox.errors import TrainingError, require
+from vidtoolbox.evaluation import build_metrics
+from vidtoolbox.files import write_json
+from vidtoolbox.inference.device import choose_device, place
+from vidtoolbox.inference.model_file import read_model_file, save_model
+from vidtoolbox.models import VideoModel, build_model
+from vidtoolbox.models.weights import load_exactly
+from vidtoolbox.ops.arrays import choose_namespace
+from vidtoolbox.registry import DATA_SAMPLERS, DATASETS, Settings, construct
+
+logger = logging.getLogger(__name__)
+
+_RESULTS = ("model.safetensors", "metrics.json", "checkpoints", "stages")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """An earlier run of the same config with `changes`. Its weights start the submodule `into`, or the whole model."""
+
+    changes: Settings = field(default_factory=dict)
+    into: str = ""
+
+
+@dataclass(frozen=True)
+class Randomness:
+    seed: int = 0
+    deterministic: bool = False  # also on a GPU, at some cost in speed
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.seed, int) and 0 <= self.seed < 2**32, f"The seed is from 0 to 2^32 - 1, not {self.seed}.")
+
+
+def train(
+    config: str | Path | Config,
+    data: str | Path | None = None,
+    work_dir: str | Path | None = None,
+    options: Mapping[str, Any] | None = None,
+    device: str | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Train, leave `model.safetensors` and `metrics.json` in the work folder, and return the metrics."""
+    plugins.load_installed()
+    cfg = Config(config.to_dict(), filename=config.filename) if isinstance(config, Config) else load_config(config)
+    cfg = configured(cfg, data, work_dir, options)
+    target = choose_device(device)
+    with processes.process_group(target):
+        _refuse_to_overwrite(Path(cfg.work_dir), resume or overwrite)
+        return _run(cfg, read_parts(cfg), target, resume, overwrite and not resume)
+
+
+def work_dir_of(cfg: Config, given: str | Path | None) -> Path:
+    return Path(given or cfg.get("work_dir") or Path("work_dirs", Path(cfg.filename or "run").stem)).expanduser()
+
+
+def configured(
+    cfg: Config, data: str | Path | None, work_dir: str | Path | None, options: Mapping[str, Any] | None
+) -> Config:
+    apply_options(cfg, {**(options or {}), **({"data.path": str(data)} if data is not None else {})})
+    cfg.work_dir = str(work_dir_of(cfg, work_dir))
+    cfg.randomness = vars(construct(Randomness, cfg.get("randomness", {}), "randomness")).copy()
+    return cfg
+
+
+def _refuse_to_overwrite(work_dir: Path, asked: bool) -> None:
+    if not asked and any((work_dir / name).exists() for name in _RESULTS):
+        raise TrainingError(
+            f"{work_dir} holds an earlier run. Add --resume to go on with it or --overwrite to replace it, "
+            "or choose another --work-dir."
+        )
+    processes.wait_for_all()
+
+
+def _run(cfg: Config, parts: Parts, device: torch.device, resume: bool, overwrite: bool = False) -> dict[str, Any]:
+    work_dir = Path(cfg.work_dir)
+    derive_settings(cfg, parts)
+    require("optim_wrapper" in cfg, "The config has no optim_wrapper.")
+    schedule = construct(Schedule, cfg.get("train_cfg", {}), "train_cfg")
+    torch.manual_seed(cfg.randomness.seed)
+    model = build_model(cfg.model, parts.class_names)
+    choose_namespace(model.arrays, device)
+    metrics = build_metrics(cfg.get("val_evaluator"), model.task)
+    _check_plateau(cfg, parts, schedule)
+
+    identity = _identity(cfg, parts)
+    checkpoint = checkpoints.latest(work_dir) if resume else None
+    if checkpoint is not None:
+        checkpoints.require_same_run(checkpoint, identity)
+    elif resume and (work_dir / "model.safetensors").exists():
+        raise TrainingError(f"{work_dir} holds a finished model and no checkpoint to resume from.")
+    elif cfg.get("load_from"):
+        load_start(model, cfg.load_from)
+    elif not cfg.get("stages"):
+        model.init_weights()
+    loader = _loader(cfg, model, parts, device)
+    if overwrite:  # only now that the new run is known to be sound
+        _remove_results(work_dir)
+    if checkpoint is None and cfg.get("stages"):
+        _run_stages(cfg, model, parts, device, resume)
+
+    watched = ("held-back", parts.held_back) if parts.held_back else (parts.scored_name, parts.scored)
+    runner = VideoRunner(cfg, place(model, device), loader, schedule, watched, metrics, identity)
+    logger.info(
+        "Training %s on %d videos of %d classes for %d iterations, on %s.",
+        *(type(model).__name__, len(parts.train), len(parts.class_names), runner.max_iters, device),
+    )
+    if runner.rank == 0:
+        split = {"train": parts.train, "held_back": parts.held_back, parts.scored_name: parts.scored}
+        write_json(work_dir / "split.json", {name: [r.name for r in records] for name, records in split.items()})
+    values = None
+    try:
+        _train(runner, checkpoint, cfg, parts)
+        values = _final_scores(runner, parts)
+    finally:
+        runner.finish(values)
+    if runner.rank == 0:
+        write_json(work_dir / "metrics.json", values)
+    processes.wait_for_all()
+    return values
+
+
+def _train(runner: VideoRunner, checkpoint: dict[str, Any] | None, cfg: Config, parts: Parts) -> None:
+    path = Path(runner.work_dir, "model.safetensors")
+    marks = [video_mark(record) for record in (*parts.train, *parts.held_back)]
+    try:
+        runner.train(checkpoint)
+        if not all(value.isfinite().all() for value in runner.network.state_dict().values()):
+            raise NonFiniteLoss("The last step left weights that are not numbers. Lower optim_wrapper.optimizer.lr.")
+    except NonFiniteLoss as error:
+        if (good := checkpoints.latest(path.parent)) is None:
+            raise
+        load_exactly(runner.network, good["state_dict"], "the checkpoint")
+        if runner.rank == 0:
+            save_model(path, runner.network, cfg.to_dict(), marks)
+        raise TrainingError(f"{error} {path} holds the last good model, from iteration {good['meta']['iter']}.") from None
+    if runner.rank == 0:
+        save_model(path, runner.network, cfg.to_dict(), marks)
+
+
+def _final_scores(runner: Any, parts: Parts) -> dict[str, Any]:
+    """The last weights are the model: no epoch is picked on the scored videos."""
+    if not parts.scored:
+        logger.info("No videos are set aside for scoring, so there are no scores.")
+        return {}
+    values = runner.val_loop.score(parts.scored)
+    runner.visualizer.add_scalars(headline(values), step=runner.iter)
+    return values | {"subset": parts.scored_name, "skipped_in_training": sorted(runner.train_loop.damaged)}
+
+
+def _loader(cfg: Config, model: VideoModel, parts: Parts, device: torch.device) -> Any:
+    settings = construct(LoaderSettings, cfg.get("train_dataloader", {}), "train_dataloader")
+    context = {"records": parts.train, "class_names": parts.class_names, **model.dataset_context()}
+    samples = DATASETS.build_as(TrainingSet, {"type": model.dataset, **settings.dataset}, **context)
+    sampler = DATA_SAMPLERS.build_as(Sampler, settings.sampler, labels=samples.labels, class_names=parts.class_names)
+    balance_losses(model, sampler)
+    plan = BatchPlan(sampler, settings.batch_size, cfg.randomness.seed, processes.rank(), processes.process_count())
+    return build_loader(samples, plan, settings, device)
+
+
+def _run_stages(cfg: Config, model: VideoModel, parts: Parts, device: torch.device, resume: bool) -> None:
+    state = {}
+    unscored = Parts(parts.class_names, parts.train, [], [], parts.scored_name, parts.infos)
+    for name, settings in cfg.stages.items():
+        stage = construct(Stage, settings, f"The stage {name!r}")
+        earlier = Config({key: value for key, value in cfg.to_dict().items() if key != "stages"})
+        earlier = configured(earlier, None, Path(cfg.work_dir, "stages", name), stage.changes)
+        logger.info("Stage: %s", name)
+        _run(earlier, unscored, device, resume)
+        weights = read_model_file(earlier.work_dir)[1]
+        state |= {f"{stage.into}.{key}".removeprefix("."): value for key, value in weights.items()}
+    load_exactly(model, state, "the earlier stages")
+
+
+def _check_plateau(cfg: Config, parts: Parts, schedule: Schedule) -> None:
+    schedulers = cfg.get("param_scheduler") or []
+    for scheduler in [schedulers] if isinstance(schedulers, Mapping) else schedulers:
+        if "Plateau" in scheduler.get("type", ""):
+            require(schedule.val_interval, "A plateau schedule needs train_cfg.val_interval.")
+            if not parts.held_back:
+                logger.warning("No training videos are held back (data.holdout_share), so the plateau schedule is off.")
+                cfg.param_scheduler = [other for other in schedulers if other is not scheduler and isinstance(other, Mapping)]
+
+
+def _identity(cfg: Config, parts: Parts) -> dict[str, str]:
+    """Digests of all that a resumed run must share with the stopped one."""
+    config = cfg.to_dict()
+    loader = {k: v for k, v in config.get("train_dataloader", {}).items() if k not in ("num_workers", "start_method")}
+    videos = [(video_mark(r), r.label, [(a.label, a.start, a.end) for a in r.actions]) for r in parts.train]
+    facts = {name: config.get(name) for name in ("model", "optim_wrapper", "param_scheduler", "randomness")} | {
+        "data": [parts.class_names, videos],
+        "train_dataloader": loader,
+        "the number of processes": processes.process_count(),
+    }
+    return {name: hashlib.sha256(json.dumps(fact, sort_keys=True).encode()).hexdigest() for name, fact in facts.items()}
+
+
+def _remove_results(work_dir: Path) -> None:
+    for path in (work_dir / name for name in _RESULTS if processes.rank() == 0):
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    processes.wait_for_all()

@@ -1,0 +1,78 @@
+"""The one inference path, shared by validation, `test`, `predict` and the Python API."""
+
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from vidtoolbox.errors import VideoError
+from vidtoolbox.inference.prefetch import Prefetch
+from vidtoolbox.inference.score_store import ScoreStore
+from vidtoolbox.models import VideoModel
+from vidtoolbox.ops.arrays import choose_namespace, from_torch, on_device
+from vidtoolbox.progress import Progress
+from vidtoolbox.structures import Segments, VideoResult
+from vidtoolbox.video.survey import usable_cores
+
+
+def analyse_videos(
+    model: VideoModel, paths: Sequence[str | Path], store: ScoreStore | None = None
+) -> Iterator[VideoResult | VideoError]:
+    """A result for each path, in order, or the reason why that video has none. Decoding runs ahead in threads."""
+    model.eval()
+    xp = choose_namespace(model.arrays, model.device)
+    started = ((path, Prefetch(_decode(model, path, store))) for path in paths)
+    ahead = deque(islice(started, min(max(usable_cores() // 2, 1), 8)))
+    progress = Progress("Videos", len(paths))
+    try:
+        for done in range(1, len(paths) + 1):
+            path, decoded = ahead[0]
+            ahead.extend(islice(started, 1))
+            try:
+                with torch.inference_mode(), on_device(xp, model.device):
+                    outcome: VideoResult | VideoError = _analyse(model, path, decoded, xp, store)
+            except VideoError as error:
+                outcome = error
+            ahead.popleft()[1].close()
+            yield outcome
+            progress.update(done)
+    finally:
+        progress.close()
+        for _, decoded in ahead:
+            decoded.close()
+
+
+def _decode(model: VideoModel, path: str | Path, store: ScoreStore | None) -> Generator[Any, None, None]:
+    """Either the kept scores, or the video's info followed by the model's inputs with how far they have got."""
+    if store and (kept := store.load(path)):
+        yield kept
+        return
+    with model.open(path) as video:
+        yield video.info
+        for batch in model.inputs(video):
+            yield batch, video.position
+
+
+def _analyse(model: VideoModel, path: str | Path, decoded: Prefetch, xp: Any, store: ScoreStore | None) -> VideoResult:
+    info = next(decoded)
+    if isinstance(info, tuple):
+        kept, duration = info
+        return model.result(Segments(**{name: xp.asarray(values) for name, values in kept.items()}), duration)
+    progress = Progress(f"Frames of {Path(path).name}", len(info))
+
+    def batches() -> Iterable[Any]:
+        for batch, position in decoded:
+            yield batch
+            progress.update(position)
+
+    try:
+        fields = model.scores(info, batches())
+    finally:
+        progress.close()
+    raw = Segments(**{name: from_torch(values, xp) for name, values in fields.items()})
+    if store:
+        store.save(path, raw, info.duration)
+    return model.result(raw, info.duration)

@@ -1,0 +1,91 @@
+"""A saved model, ready to predict."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+
+from vidtoolbox.config import apply_options
+from vidtoolbox.errors import VideoError
+from vidtoolbox.inference.device import choose_device, place
+from vidtoolbox.inference.model_file import ModelCard, read_model_file, restore_model
+from vidtoolbox.inference.pipeline import analyse_videos
+from vidtoolbox.inference.score_store import ScoreStore
+from vidtoolbox.models import VideoModel
+from vidtoolbox.plugins import load_files
+from vidtoolbox.structures import Prediction, VideoResult
+from vidtoolbox.video.cache import fingerprint
+
+
+class Predictor:
+    """What `vidtoolbox.load` returns."""
+
+    def __init__(self, model: VideoModel, card: ModelCard, config: dict[str, Any], store: ScoreStore | None) -> None:
+        self.model, self.card, self.config = model, card, config
+        self._store = store
+
+    @property
+    def class_names(self) -> list[str]:
+        return self.model.output_names
+
+    @property
+    def task(self) -> str:
+        """Either "classify" or "detect"."""
+        return self.model.task
+
+    def predict(self, video: str | Path, min_score: float | None = None) -> list[Prediction]:
+        """Labels or segments, best first, that score at least `min_score`; by default the model's own threshold."""
+        return self.analyse(video).predictions(self.model.min_score if min_score is None else min_score)
+
+    def analyse(self, video: str | Path) -> VideoResult:
+        """Every segment whatever its score, and the actionness curve."""
+        (outcome,) = self.analyse_many([video])
+        if isinstance(outcome, VideoError):
+            raise outcome
+        return outcome
+
+    def analyse_many(self, videos: Sequence[str | Path]) -> Iterator[VideoResult | VideoError]:
+        """`analyse` for each video, decoding ahead. A bad video gives its error and costs the others nothing."""
+        return analyse_videos(self.model, videos, self._store)
+
+
+def load(
+    path: str | Path,
+    device: str | None = None,
+    plugins: Iterable[str | Path] = (),
+    options: Mapping[str, Any] | None = None,
+    keep_scores: str | Path | None = None,
+    config: Config | None = None,
+) -> Predictor:
+    """Open a model file.
+
+    `plugins` are files to import first. `options` change settings, as in {"model.post_processors.3.threshold": 0.3}.
+    `keep_scores` is a folder where raw scores are kept and found again. `config` takes the place of the saved one.
+    """
+    load_files(plugins)
+    target = choose_device(device)
+    card, state = read_model_file(path)
+    settings = Config({key: value for key, value in card.config.items() if value is not None})
+    if config is not None:
+        settings = Config(config.to_dict() | {"model": _filled_in(config.to_dict().get("model"), card.config["model"])})
+    apply_options(settings, options or {})
+    resolved = settings.to_dict()
+    model = place(restore_model(card, state, resolved["model"], path), target).eval()
+    store = None
+    if keep_scores is not None:
+        file = Path(path) / "model.safetensors" if Path(path).is_dir() else Path(path).expanduser()
+        afterwards = ("post_processors", "min_score", "labels_per_window", "arrays")
+        network = {key: value for key, value in resolved["model"].items() if key not in afterwards}
+        store = ScoreStore(Path(keep_scores), fingerprint(file, network))
+    return Predictor(model, card, resolved, store)
+
+
+def _filled_in(given: Any, saved: Any) -> Any:
+    """A config's settings, with those that training derived for the same parts."""
+    if isinstance(given, dict) and isinstance(saved, dict) and given.get("type") == saved.get("type"):
+        return saved | {key: _filled_in(value, saved.get(key)) for key, value in given.items()}
+    if isinstance(given, list) and isinstance(saved, list):
+        by_type = {part.get("type"): part for part in saved if isinstance(part, dict)}
+        return [_filled_in(part, by_type.get(part.get("type"))) if isinstance(part, dict) else part for part in given]
+    return saved if given is None and isinstance(saved, dict) and "backbone" in saved else given

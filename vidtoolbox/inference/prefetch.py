@@ -1,0 +1,45 @@
+"""Running a generator ahead of its consumer, in a thread."""
+
+import queue
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from typing import Any
+
+_END = object()
+
+
+class Prefetch(Iterator[Any]):
+    """Holds at most `depth` items. An error in the generator is raised where its item would have been taken."""
+
+    def __init__(self, items: Generator[Any, None, None], depth: int = 2) -> None:
+        self._queue: queue.Queue[Any] = queue.Queue(depth)
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._fill, args=(items,), daemon=True)
+        self._thread.start()
+
+    def __next__(self) -> Any:
+        item = _END if self._closed.is_set() else self._queue.get()
+        if item is _END or isinstance(item, Exception):
+            self._closed.set()
+            raise StopIteration if item is _END else item
+        return item
+
+    def close(self) -> None:
+        self._closed.set()
+        while self._thread.is_alive():
+            with suppress(queue.Empty):
+                self._queue.get_nowait()
+            self._thread.join(0.005)
+
+    def _fill(self, items: Generator[Any, None, None]) -> None:
+        last: Any = _END
+        try:
+            with closing(items):
+                for item in items:
+                    self._queue.put(item)
+                    if self._closed.is_set():
+                        return
+        except Exception as error:
+            last = error
+        self._queue.put(last)
