@@ -29,11 +29,12 @@ _REGISTRIES = {
     "metrics": registry.METRICS,
     "formats": registry.FORMATS,
     "readers": registry.READERS,
+    "writers": registry.WRITERS,
     "hooks": registry.HOOKS,
 }
 KINDS = ("configs", *_REGISTRIES)
 
-_SUPPLIED = "background class_names crop_size labels layout num_classes path records shapes".split()
+_SUPPLIED = "background class_names crop_size dimensions labels layout num_classes path records shapes".split()
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,9 @@ def find_config(name: str | Path, beside: Path = Path()) -> Path:
         return folder / wanted
     shipped = [(owner, path) for owner, path in shipped_configs() if package in ("", owner)]
     matches = [(owner, path) for owner, path in shipped if wanted in (path.stem, path.name)]
-    require(matches, f"No config file or name {str(name)!r}. {suggest(Path(wanted).stem, [p.stem for _, p in shipped])}")
+    require(
+        matches, f"No config file or name {str(name)!r}. {suggest(Path(wanted).stem, [p.stem for _, p in shipped])}"
+    )
     choices = " or ".join(f"{owner}::{wanted}" for owner, _ in matches)
     require(len(matches) == 1, f"Several packages have a config {wanted!r}. Write {choices}.")
     return matches[0][1]

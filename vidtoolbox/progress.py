@@ -51,7 +51,9 @@ class Progress:
         if Progress._bars is None:
             from rich import progress
 
-            label, status = (progress.TextColumn(f"{{task.{f}}}", markup=False) for f in ("description", "fields[text]"))
+            label, status = (
+                progress.TextColumn(f"{{task.{f}}}", markup=False) for f in ("description", "fields[text]")
+            )
             Progress._bars = progress.Progress(
                 label, progress.BarColumn(), status, console=console, transient=True, redirect_stdout=False
             )

@@ -47,7 +47,9 @@ class PartRegistry(Registry):
         require(isinstance(name, str), f"The type of a {self.name} is its registered name, not {name!r}.")
         part = self.get(name)
         if part is None:
-            broken = "".join(f" The plugin {package} failed to import: {why}" for package, why in plugins.failures.items())
+            broken = "".join(
+                f" The plugin {package} failed to import: {why}" for package, why in plugins.failures.items()
+            )
             raise ConfigError(f"No {self.name} is called {name!r}. {suggest(name, self.module_dict)}{broken}")
         return part
 
@@ -125,3 +127,4 @@ METRICS = PartRegistry("metric", "vidtoolbox.evaluation")
 FORMATS = PartRegistry("annotation format", "vidtoolbox.annotations")
 READERS = PartRegistry("video reader", "vidtoolbox.video")
 HOOKS = PartRegistry("hook", "vidtoolbox.engine.hooks")
+WRITERS = PartRegistry("prediction writer", "vidtoolbox.outputs")  # named by their file extension

@@ -20,12 +20,19 @@ Row = tuple[str, dict[str, str]]
 Columns = Mapping[str, Iterable[str]]
 """For each column, the headings that it may have, best first, in the form that `heading` gives."""
 
+_FORMULA = re.compile(r"'*\s*[-=+@\t\r]")
+_INVISIBLE = {0xA0: " ", 0x200B: None, 0xFEFF: None}
 _HEADER_ROWS = 50  # how far down a header is looked for
 
 
 def heading(cell: str) -> str:
     """A heading without its case, spaces and punctuation: "Start (s)" is "starts"."""
     return re.sub(r"[\W_]+", "", cell.casefold())
+
+
+def as_text_cell(text: str) -> str:
+    """Guarded by an apostrophe if a spreadsheet would run it as a formula. `read_table` takes the guard off."""
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def has_header(path: Path, columns: Columns, required: Iterable[str]) -> bool:
@@ -65,7 +72,8 @@ def _rows(
             raise DataError(f"{path}: two columns are headed {name!r}. Rename one.")
     places = {column: headings.index(name) for column, name in found.items()}
     for number, raw in numbered:
-        cells = [" ".join(cell.replace("\u200b", "").replace("\ufeff", "").split("\xa0")).strip() for cell in raw]
+        cells = [cell.translate(_INVISIBLE).strip() for cell in raw]
+        cells = [cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in cells]
         if any(cells[len(headings) :]):
             raise DataError(
                 f"{path}, row {number}: it has more cells than the header. Put quotes around a value with a comma."

@@ -44,6 +44,8 @@ class ClassFolders(AnnotationFormat):
             subset = subset_named(video.parts[0]) if is_split else None
             records.append(VideoRecord(video.as_posix(), path / video, subset, label))
         if not is_split and len(tops) > 1 and all(map(subset_named, tops)):
-            raise DataError(f"{path}: the videos in {some(sorted(tops))} have no class folders. Expected {self.layout}.")
+            raise DataError(
+                f"{path}: the videos in {some(sorted(tops))} have no class folders. Expected {self.layout}."
+            )
         notes = [f"{len(stray)} videos lie in no class folder and are left out: {some(stray)}."] if stray else []
         return Annotations(records, notes=notes)

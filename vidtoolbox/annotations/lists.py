@@ -29,7 +29,7 @@ def _subset_in_name(path: Path) -> str | None:
 
 @FORMATS.register_module()
 class VideoList(AnnotationFormat):
-    """Lines of `path label`. A list named ...train... brings its ...val... and ...test... along. `classes` names them."""
+    """MMAction2's lines of `path label`. A train list brings its val and test lists along. `classes` is a name file."""
 
     layout = "a text file with a video's path and its class number on each line"
     general = True
@@ -49,8 +49,8 @@ class VideoList(AnnotationFormat):
         for subset, file in self._lists(path).items():
             for where, line in numbered_lines(file):
                 with parsing(file, where, "a path and a class number"):
-                    video, number = line.rsplit(maxsplit=1)
-                    entries.append((f"{file.name} {where}", subset, video, int(number)))
+                    video, label = line.rsplit(maxsplit=1)
+                    entries.append((f"{file.name} {where}", subset, video, int(label)))
         numbers = sorted({number for *_, number in entries})
         names = read_class_list(Path(self.classes)) if self.classes else _folder_names(entries)
         if unnamed := [number for number in numbers if number not in names]:

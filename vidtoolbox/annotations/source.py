@@ -102,7 +102,8 @@ def split_off(records: Sequence[VideoRecord], share: float, seed: int) -> tuple[
     strata = defaultdict(list)
     for record in sorted(records, key=lambda record: record.name):
         strata[min(sorted(record.labels), key=frequency.__getitem__, default="")].append(record.name)
-    rng, chosen, owed = np.random.default_rng(seed), set(), 0.0
+    chosen: set[str] = set()
+    rng, owed = np.random.default_rng(seed), 0.0
     for _, names in sorted(strata.items(), key=lambda item: (len(item[1]), item[0])):
         owed += share * len(names)
         count = len(names) if share == 1 else min(max(round(owed), int(share > 0 and len(names) > 2)), len(names) - 1)

@@ -15,7 +15,9 @@ def summarise(annotations: Annotations) -> dict[str, Any]:
     found = survey([record.path for record in annotations.records])
     infos = [info for info in found if isinstance(info, VideoInfo)]
     subsets = {name or "no split": records for name in (*SUBSETS, None) if (records := annotations.subset(name))}
-    counts = {name: Counter(label for record in records for label in record.labels) for name, records in subsets.items()}
+    counts = {
+        name: Counter(label for record in records for label in record.labels) for name, records in subsets.items()
+    }
     problems = annotation_problems(annotations) + video_problems(annotations, found)
     return {
         "task": annotations.task,

@@ -14,7 +14,38 @@ COMMANDS = ("train", "test", "predict", "eval", "check", "convert", "list", "new
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    """Run a command. A user's mistake becomes one message and the exit status 1."""
+    args = _parse(list(sys.argv[1:] if arguments is None else arguments))
+
+    from vidtoolbox import plugins
+    from vidtoolbox.cli.printing import ConsoleHandler, printable
+
+    logger, handler = logging.getLogger("vidtoolbox"), ConsoleHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        plugins.load_files(args.plugin)
+        return args.run(args) or 0
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (VidtoolboxError, OSError) as error:
+        print(printable(f"Error: {error}"), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)
+
+
+def dispatch(arguments: list[str]) -> int:
+    """Run one command from inside another."""
+    args = _parse(arguments)
+    return args.run(args) or 0
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="vidtoolbox", description=vidtoolbox.__doc__)
     parser.add_argument("--version", action="version", version=f"vidtoolbox {vidtoolbox.__version__}")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -27,33 +58,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
         subparser.set_defaults(run=module.run)
     if not arguments:
-        parser.print_help()
-        return 2
+        parser.exit(2, parser.format_help())
     if arguments[0] in COMMANDS:
-        return _run(subparsers.choices[arguments[0]].parse_intermixed_args(arguments[1:]))
+        return subparsers.choices[arguments[0]].parse_intermixed_args(arguments[1:])
     if not arguments[0].startswith("-"):
         parser.error(f"there is no command {arguments[0]!r}. {suggest(arguments[0], COMMANDS)}")
-    return _run(parser.parse_args(arguments))
-
-
-def _run(args: argparse.Namespace) -> int:
-    from vidtoolbox import plugins
-    from vidtoolbox.cli.printing import ConsoleHandler
-
-    logger, handler = logging.getLogger("vidtoolbox"), ConsoleHandler()
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
-    try:
-        plugins.load_files(args.plugin)
-        return args.run(args) or 0
-    except BrokenPipeError:  # as after `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except (VidtoolboxError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(logging.NOTSET)
+    return parser.parse_args(arguments)

@@ -28,11 +28,15 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def add_subset(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--subset", choices=("train", "val", "test", "all"), help="default: test if there is one, else val")
+    parser.add_argument(
+        "--subset", choices=("train", "val", "test", "all"), help="default: test if there is one, else val"
+    )
 
 
 def add_keep_scores(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--keep-scores", metavar="DIR", help="keep raw scores here, and reuse them in place of the network")
+    parser.add_argument(
+        "--keep-scores", metavar="DIR", help="keep raw scores here, and reuse them in place of the network"
+    )
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -26,8 +26,12 @@ def run(args: argparse.Namespace) -> int:
     rows = [[name, *(counts.get(subset, 0) for subset in subsets)] for name, counts in summary["classes"].items()]
     unit = "Videos" if summary["task"] == "classify" else "Segments"
     print_table(f"{unit} by class", ["Class", *subsets], [*rows, ["(videos)", *summary["videos"].values()]])
-    spreads = [(name.replace("_", " "), summary[name]) for name in ("video_seconds", "segment_seconds") if summary[name]]
-    print_table("Lengths", ["", "Least", "Median", "Most", "Total"], [[name, *spread.values()] for name, spread in spreads])
+    spreads = [
+        (name.replace("_", " "), summary[name]) for name in ("video_seconds", "segment_seconds") if summary[name]
+    ]
+    print_table(
+        "Lengths", ["", "Least", "Median", "Most", "Total"], [[name, *spread.values()] for name, spread in spreads]
+    )
     for name in ("sizes", "frame_rates"):
         print_table(name.replace("_", " ").capitalize(), ["", "Videos"], list(summary[name].items())[:10])
     for problem in summary["problems"]:

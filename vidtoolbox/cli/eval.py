@@ -12,7 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--protocol", choices=("activitynet", "thumos14"), default="activitynet")
     parser.add_argument("--tiou", type=float, nargs="+", metavar="T", help="default: 0.3 0.4 0.5 0.6 0.7")
     parser.add_argument("--classes", type=Path, metavar="FILE", help="lines of `id name`, for result lines")
-    parser.add_argument("--subset", choices=("train", "val", "test"), help="default: the one that the predictions cover")
+    parser.add_argument(
+        "--subset", choices=("train", "val", "test"), help="default: the one that the predictions cover"
+    )
     parser.add_argument(
         "--max-proposals",
         type=lambda text: None if text == "all" else float(text),

@@ -13,7 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     earlier.add_argument("--resume", action="store_true", help="go on from the last checkpoint in the work folder")
     earlier.add_argument("--overwrite", action="store_true", help="replace an earlier run in the work folder")
     parser.add_argument("--seed", type=int, help="default: 0")
-    parser.add_argument("--splits", type=int, nargs="+", metavar="N", help="train on these official splits, and give the mean")
+    parser.add_argument(
+        "--splits", type=int, nargs="+", metavar="N", help="train on these official splits, and give the mean"
+    )
     arguments.add_device(parser)
     arguments.add_options(parser)
 
@@ -34,7 +36,9 @@ def run(args: argparse.Namespace) -> None:
     if not is_first_process():
         return
     if args.splits:
-        rows = [[name, *(split[name] for split in values["splits"].values()), mean] for name, mean in values["mean"].items()]
+        rows = [
+            [name, *(split[name] for split in values["splits"].values()), mean] for name, mean in values["mean"].items()
+        ]
         print_table("Scores by split", ["Metric", *values["splits"], "Mean"], rows)
     else:
         print_metrics(values)

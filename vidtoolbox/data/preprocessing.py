@@ -26,7 +26,9 @@ class Preprocessing:
         rows, columns = (side - self.crop for side in frames.shape[-3:-1])
         corners = [(rows // 2, columns // 2)]
         if self.crops == 3:
-            ends = [(rows // 2, 0), (rows // 2, columns)] if columns >= rows else [(0, columns // 2), (rows, columns // 2)]
+            ends = (
+                [(rows // 2, 0), (rows // 2, columns)] if columns >= rows else [(0, columns // 2), (rows, columns // 2)]
+            )
             corners = ends + corners
         return [frames[..., top : top + self.crop, left : left + self.crop, :] for top, left in corners]
 

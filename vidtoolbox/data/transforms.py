@@ -56,7 +56,9 @@ class RandomCrop(Transform):
         side = self.size
         if self.short_side is not None:
             side = round(side * min(height, width) / int(rng.integers(self.short_side[0], self.short_side[1] + 1)))
-        return _crop(clip, int(rng.integers(height - side + 1)), int(rng.integers(width - side + 1)), side, side, self.size)
+        return _crop(
+            clip, int(rng.integers(height - side + 1)), int(rng.integers(width - side + 1)), side, side, self.size
+        )
 
 
 @TRANSFORMS.register_module()
@@ -89,7 +91,9 @@ class MultiScaleCrop(Transform):
         sides = [int(min(full_height, full_width) * scale) for scale in self.shapes[rng.integers(len(self.shapes))]]
         height, width = (self.size if abs(side - self.size) < 3 else side for side in sides)
         down, across = self._PLACES[rng.integers(len(self._PLACES))]
-        return _crop(clip, (full_height - height) // 4 * down, (full_width - width) // 4 * across, height, width, self.size)
+        return _crop(
+            clip, (full_height - height) // 4 * down, (full_width - width) // 4 * across, height, width, self.size
+        )
 
 
 @TRANSFORMS.register_module()

@@ -24,7 +24,9 @@ class SlidingWindows:
     strides: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
-        require(self.lengths and len(self.strides or self.lengths) == len(self.lengths), "Give a stride for each length.")
+        require(
+            self.lengths and len(self.strides or self.lengths) == len(self.lengths), "Give a stride for each length."
+        )
         for value in (*self.lengths, *(self.strides or ())):
             require_count(**{"A window's length or stride": value})
 

@@ -88,7 +88,9 @@ class TrainLoop(BaseLoop):
         with runner.optim_wrapper.optim_context(runner.model):
             losses = runner.model(_to(batch["inputs"], runner.device), _to(batch["labels"], runner.device))
             total = torch.stack(list(losses.values())).sum()
-            values = dict(zip(["loss", *(f"loss_{name}" for name in losses)], torch.stack([total, *losses.values()]).tolist()))
+            values = dict(
+                zip(["loss", *(f"loss_{name}" for name in losses)], torch.stack([total, *losses.values()]).tolist())
+            )
             if runner.any_process(not math.isfinite(values["loss"])):
                 raise NonFiniteLoss(
                     f"The loss became {values['loss']} at iteration {self.iter + 1}. "

@@ -23,7 +23,7 @@ from vidtoolbox.models import VideoModel
 from vidtoolbox.registry import HOOKS, Settings
 from vidtoolbox.structures import VideoRecord
 
-_DEFAULT_HOOKS = {
+_DEFAULT_HOOKS: dict[str, dict[str, Any]] = {
     "runtime_info": {"type": "RuntimeInfoHook"},
     "timer": {"type": "IterTimerHook"},
     "logger": {"type": "LoggerHook", "interval": 10},
@@ -121,7 +121,9 @@ class VideoRunner(Runner):
             require(is_known, f"default_hooks has no {name!r}. {suggest(name, _DEFAULT_HOOKS)}")
             if given is not None:
                 usual = _DEFAULT_HOOKS.get(name, {})
-                self.register_hook(_hook({**usual, **given} if given.get("type") in (None, usual.get("type")) else given))
+                self.register_hook(
+                    _hook({**usual, **given} if given.get("type") in (None, usual.get("type")) else given)
+                )
 
     def build_logger(self, log_level: int | str = "INFO", log_file: str | None = None, **settings: Any) -> MMLogger:
         """MMEngine's messages and ours go to the log file. The terminal gets only ours."""
@@ -145,7 +147,7 @@ class VideoRunner(Runner):
 
 def _hook(settings: Settings) -> Any:
     """One of ours or a plugin's, or else the settings of one of MMEngine's."""
-    name = settings.get("type")
+    name = settings.get("type", "")
     if name in MMENGINE_HOOKS.module_dict and not HOOKS.get(name):
         return dict(settings)
     hook = HOOKS.build({key: value for key, value in settings.items() if key != "priority"})
@@ -163,4 +165,7 @@ def _check_custom_keys(network: VideoModel, optim_wrapper: Settings) -> None:
     for key, factors in (paramwise.get("custom_keys") or {}).items():
         require(any(key in name for name in names), f"paramwise_cfg names {key!r}, which is in no parameter's name.")
         for factor in factors:
-            require(factor in ("lr_mult", "decay_mult"), f"{key} in paramwise_cfg takes lr_mult and decay_mult, not {factor}.")
+            require(
+                factor in ("lr_mult", "decay_mult"),
+                f"{key} in paramwise_cfg takes lr_mult and decay_mult, not {factor}.",
+            )

@@ -27,7 +27,7 @@ from vidtoolbox.files import write_json
 from vidtoolbox.inference.device import choose_device, place
 from vidtoolbox.inference.model_file import read_model_file, save_model
 from vidtoolbox.models import VideoModel, build_model
-from vidtoolbox.models.weights import load_exactly
+from vidtoolbox.models.weights import State, load_exactly
 from vidtoolbox.ops.arrays import choose_namespace
 from vidtoolbox.registry import DATA_SAMPLERS, DATASETS, Settings, construct
 
@@ -50,7 +50,9 @@ class Randomness:
     deterministic: bool = False  # also on a GPU, at some cost in speed
 
     def __post_init__(self) -> None:
-        require(isinstance(self.seed, int) and 0 <= self.seed < 2**32, f"The seed is from 0 to 2^32 - 1, not {self.seed}.")
+        require(
+            isinstance(self.seed, int) and 0 <= self.seed < 2**32, f"The seed is from 0 to 2^32 - 1, not {self.seed}."
+        )
 
 
 def train(
@@ -155,7 +157,9 @@ def _train(runner: VideoRunner, checkpoint: dict[str, Any] | None, cfg: Config, 
         load_exactly(runner.network, good["state_dict"], "the checkpoint")
         if runner.rank == 0:
             save_model(path, runner.network, cfg.to_dict(), marks)
-        raise TrainingError(f"{error} {path} holds the last good model, from iteration {good['meta']['iter']}.") from None
+        raise TrainingError(
+            f"{error} {path} holds the last good model, from iteration {good['meta']['iter']}."
+        ) from None
     if runner.rank == 0:
         save_model(path, runner.network, cfg.to_dict(), marks)
 
@@ -181,7 +185,7 @@ def _loader(cfg: Config, model: VideoModel, parts: Parts, device: torch.device) 
 
 
 def _run_stages(cfg: Config, model: VideoModel, parts: Parts, device: torch.device, resume: bool) -> None:
-    state = {}
+    state: State = {}
     unscored = Parts(parts.class_names, parts.train, [], [], parts.scored_name, parts.infos)
     for name, settings in cfg.stages.items():
         stage = construct(Stage, settings, f"The stage {name!r}")
@@ -201,7 +205,9 @@ def _check_plateau(cfg: Config, parts: Parts, schedule: Schedule) -> None:
             require(schedule.val_interval, "A plateau schedule needs train_cfg.val_interval.")
             if not parts.held_back:
                 logger.warning("No training videos are held back (data.holdout_share), so the plateau schedule is off.")
-                cfg.param_scheduler = [other for other in schedulers if other is not scheduler and isinstance(other, Mapping)]
+                cfg.param_scheduler = [
+                    other for other in schedulers if other is not scheduler and isinstance(other, Mapping)
+                ]
 
 
 def _identity(cfg: Config, parts: Parts) -> dict[str, str]:

@@ -35,14 +35,20 @@ def convert(cfg: Config, weights: str, out: Path, segments: int | None, class_na
     state, classifier = build_model(settings, [str(n) for n in range(count)]).backbone.translate(foreign)
     count = len(classifier["weight"]) if "weight" in classifier else count
     if class_names is not None and (not classifier or len(class_names) != count):
-        raise WeightsError(f"{weights} scores {count if classifier else 'no'} classes, but {len(class_names)} are named.")
+        raise WeightsError(
+            f"{weights} scores {count if classifier else 'no'} classes, but {len(class_names)} are named."
+        )
     model = build_model(settings, class_names or [str(n) for n in range(count)])
     load_exactly(model.backbone, state, weights)
     head = _sole_classifier(model) if classifier else None
     if head is not None:
         load_exactly(head.linear, classifier, weights)
     else:
-        cause = "The checkpoint's classifier is not this config's set of heads" if classifier else "The checkpoint has no head"
+        cause = (
+            "The checkpoint's classifier is not this config's set of heads"
+            if classifier
+            else "The checkpoint has no head"
+        )
         logger.warning("%s, so %s can only start a training, as model.backbone.pretrained.", cause, out)
     save_model(out, model, config, heads=head is not None)
 

@@ -75,7 +75,8 @@ def read_model_file(path: str | Path) -> tuple[ModelCard, State]:
         card.config["model"].keys(), card.packages.keys()
     except (safetensors.SafetensorError, KeyError, ValueError, TypeError, AttributeError, RecursionError) as error:
         raise WeightsError(
-            f"{path} is damaged, or not a vidtoolbox model file. `vidtoolbox convert` makes one from a TDN or C3D checkpoint."
+            f"{path} is damaged, or not a vidtoolbox model file. "
+            "`vidtoolbox convert` makes one from a TDN or C3D checkpoint."
         ) from error
     return card, state
 
@@ -92,7 +93,9 @@ def restore_model(card: ModelCard, state: State, settings: Mapping[str, Any], so
             if package in plugins.failures:
                 mend = f"which failed to import: {plugins.failures[package]}"
             elif package.endswith(".py"):
-                mend = f"and a model never imports a file by itself. Add --plugin {package}, or plugins=[...] in Python."
+                mend = (
+                    f"and a model never imports a file by itself. Add --plugin {package}, or plugins=[...] in Python."
+                )
             else:
                 mend = "which is not installed. Install it, and try again."
             raise PluginError(f"{source} needs the part {name} from the plugin {package}, {mend}")

@@ -22,7 +22,7 @@ class Prefetch(Iterator[Any]):
         item = _END if self._closed.is_set() else self._queue.get()
         if item is _END or isinstance(item, Exception):
             self._closed.set()
-            raise StopIteration if item is _END else item
+            raise item if isinstance(item, Exception) else StopIteration()
         return item
 
     def close(self) -> None:

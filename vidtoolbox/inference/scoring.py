@@ -49,7 +49,8 @@ def require_fit(model: VideoModel | type[VideoModel], annotations: Annotations, 
         f"This model finds segments, but {source} labels whole videos. Give a table with start and end, "
         "or use a classifier such as `classify` or `tdn_tiny`."
         if model.task == "detect"
-        else f"This model labels whole videos, but {source} has segments. Use a detector such as `detect` or `c3d_tiny`.",
+        else f"This model labels whole videos, but {source} has segments. "
+        "Use a detector such as `detect` or `c3d_tiny`.",
     )
 
 
@@ -61,7 +62,9 @@ def labelled_videos(predictor: Predictor, subset: str | None = None) -> list[Vid
     records = scored_part(annotations, subset, predictor.card.trained_on)
     known = predictor.model.class_names
     if unknown := sorted({label for record in records for label in record.labels} - set(known)):
-        raise DataError(f"{source.path} has classes that the model does not know: {some(unknown)}. {suggest(unknown[0], known)}")
+        raise DataError(
+            f"{source.path} has classes that the model does not know: {some(unknown)}. {suggest(unknown[0], known)}"
+        )
     return records
 
 

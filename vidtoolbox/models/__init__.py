@@ -11,7 +11,7 @@ from vidtoolbox.models.losses.base import Loss
 from vidtoolbox.models.losses.clip_losses import CrossEntropyLoss, LocalizationLoss, SquaredErrorLoss
 from vidtoolbox.models.necks.base import Neck
 from vidtoolbox.models.recognizer import Recognizer
-from vidtoolbox.models.shapes import Shape, Shapes
+from vidtoolbox.models.shapes import Shape, Shapes, shape_of
 from vidtoolbox.models.window_detector import WindowDetector
 
 __all__ = [
@@ -36,4 +36,5 @@ __all__ = [
     "VideoModel",
     "WindowDetector",
     "build_model",
+    "shape_of",
 ]

@@ -49,7 +49,9 @@ class VideoModel(nn.Module, ABC):
         READERS.find(reader)
         self.min_score, self.reader, self.arrays = min_score, reader, arrays
 
-    def attach(self, shapes: Shapes, neck: Settings | None, heads: Mapping[str, Settings | None], **context: Any) -> None:
+    def attach(
+        self, shapes: Shapes, neck: Settings | None, heads: Mapping[str, Settings | None], **context: Any
+    ) -> None:
         """Build the neck and the heads on a backbone with these outputs, and check that all parts fit."""
         self.neck = MODELS.build_as(Neck, neck, shapes=shapes, **context) if neck else None
         shapes = {**shapes, **(self.neck.shapes if self.neck else {})}
@@ -119,7 +121,9 @@ class VideoModel(nn.Module, ABC):
         heads = self.named_heads()
         if labels is not None:
             known = self.labels(**labels)
-            return {name: head.loss_weight * head.loss(head(outputs[head.input]), known) for name, head in heads.items()}
+            return {
+                name: head.loss_weight * head.loss(head(outputs[head.input]), known) for name, head in heads.items()
+            }
         predicted = (head.predict(head(outputs[head.input]).float()) for head in heads.values() if head.provides)
         return {field: values for fields in predicted for field, values in fields.items()}
 
@@ -161,5 +165,7 @@ class VideoModel(nn.Module, ABC):
 
 def build_model(settings: Settings, class_names: Sequence[str]) -> VideoModel:
     stated = settings.get("class_names") if isinstance(settings, Mapping) else None
-    require(stated is None or list(stated) == list(class_names), "model.class_names differ from the data's. Leave them out.")
+    require(
+        stated is None or list(stated) == list(class_names), "model.class_names differ from the data's. Leave them out."
+    )
     return MODELS.build_as(VideoModel, settings, class_names=class_names)

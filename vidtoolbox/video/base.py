@@ -79,7 +79,8 @@ class VideoReader(ABC):
 
     def stream(self, indices: np.ndarray, size: tuple[int, int]) -> Iterator[np.ndarray]:
         """`decode`, keeping `position` up to date."""
-        for self.position, frame in zip(indices.tolist(), self.decode(indices, size), strict=True):
+        for number, frame in zip(indices.tolist(), self.decode(indices, size), strict=True):
+            self.position = number
             yield frame
 
     def read(self, indices: Sequence[int] | np.ndarray, resize: Resize = None) -> np.ndarray:

@@ -30,7 +30,9 @@ def _numbered_images(entries: list[Path]) -> list[Path]:
     return [entry for entry in entries if entry.suffix.lower() in IMAGE_SUFFIXES and re.search(r"\d", entry.stem)]
 
 
-def find_videos(folder: Path, suffixes: frozenset[str] = VIDEO_SUFFIXES, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def find_videos(
+    folder: Path, suffixes: frozenset[str] = VIDEO_SUFFIXES, _above: tuple[Path, ...] = ()
+) -> Iterator[Path]:
     """Video files at any depth, and folders that hold frame images and no video."""
     if folder.resolve() in _above:  # a link back to a parent
         return

@@ -60,11 +60,9 @@ class PyAVReader(VideoReader):
         for start in dict.fromkeys([None if goes_on else key, max(key - 1, 0), 0]):
             if start is not None:
                 self._run, self._last = self._decode_from(start), None
-            for self._last in self._run:
-                if self._last[0] == number:
-                    return self._last[1]
-                if self._last[0] > number:
-                    break
+            self._last = next((numbered for numbered in self._run if numbered[0] >= number), None)
+            if self._last is not None and self._last[0] == number:
+                return self._last[1]
             self._unwanted = _never
         self._last = None
         raise VideoError(f"{self.path}: frame {number} (at {self.info.edges[number]:.2f} s) is damaged.")

@@ -43,7 +43,9 @@ class Block(nn.Module):
 class Stage(nn.Sequential):
     """Stage `number` (1 to 4) of a ResNet whose stem has `stem_width` channels."""
 
-    def __init__(self, depth: int, stem_width: int, number: int, temporal: Callable[[int], nn.Module] | None = None) -> None:
+    def __init__(
+        self, depth: int, stem_width: int, number: int, temporal: Callable[[int], nn.Module] | None = None
+    ) -> None:
         bottleneck, width = depth >= 50, stem_width * 2 ** (number - 1)
         channels = stem_width if number == 1 else width * 2 if bottleneck else width // 2
         blocks = []

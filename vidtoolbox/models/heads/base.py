@@ -30,10 +30,13 @@ class Head(nn.Module, ABC):
     learns_from: type = ClipLabels
     """The kind of labels that `loss` takes, which decides the models it fits."""
 
-    def __init__(self, shapes: Shapes, input: str = "features", loss_weight: float = 1.0) -> None:
+    def __init__(
+        self, shapes: Shapes, input: str = "features", loss_weight: float = 1.0, dimensions: int | None = None
+    ) -> None:
+        """`dimensions` is how many the input must have besides the batch, if that matters: 1 for a vector."""
         super().__init__()
         self.input, self.loss_weight = input, loss_weight
-        self.shape = shape_of(input, shapes, self)
+        self.shape = shape_of(input, shapes, self, dimensions)
 
     @abstractmethod
     def forward(self, features: Tensor) -> Tensor:

@@ -30,6 +30,8 @@ def translate(foreign: State, own: State) -> State:
         state |= {key.replace("stages.0.", "short_term.stage."): value for key, value in first_stage.items()}
         # The mean over the colours, repeated and not rescaled.
         differences = own["short_term.stem.conv.weight"].shape[1]
-        state["short_term.stem.conv.weight"] = state["stem.conv.weight"].mean(1, keepdim=True).repeat(1, differences, 1, 1)
+        state["short_term.stem.conv.weight"] = (
+            state["stem.conv.weight"].mean(1, keepdim=True).repeat(1, differences, 1, 1)
+        )
     fresh = re.compile(r"pixel_|short_term\.(weights|stem\.norm)|.*\.temporal\.")
     return {key: value for key, value in own.items() if fresh.match(key)} | state

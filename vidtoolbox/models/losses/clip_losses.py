@@ -19,7 +19,9 @@ class CrossEntropyLoss(Loss):
 
     def __init__(self, weights: Sequence[float] | str | None = None, label_smoothing: float = 0.0) -> None:
         super().__init__()
-        require(weights == "balanced" or not isinstance(weights, str), f"weights are numbers or 'balanced': {weights!r}.")
+        require(
+            weights == "balanced" or not isinstance(weights, str), f"weights are numbers or 'balanced': {weights!r}."
+        )
         require_share(label_smoothing=label_smoothing)
         self.balanced, self.label_smoothing = weights == "balanced", label_smoothing
         self.weights = None if weights is None or self.balanced else torch.tensor(weights, dtype=torch.float32)
@@ -28,13 +30,21 @@ class CrossEntropyLoss(Loss):
         if self.balanced:  # scaled so that the mean weight of a draw is 1
             self.weights = torch.where(shares > 0, shares.sum() / shares / (shares > 0).sum(), 0).float()
         elif self.weights is not None:
-            require(len(self.weights) == len(shares), f"{len(shares)} classes need as many weights, not {len(self.weights)}.")
+            require(
+                len(self.weights) == len(shares),
+                f"{len(shares)} classes need as many weights, not {len(self.weights)}.",
+            )
 
     def forward(self, output: Tensor, target: Tensor, overlap: Tensor | None = None) -> Tensor:
         if self.weights is not None:
             self.weights = self.weights.to(output.device)
         total = F.cross_entropy(
-            output.float(), target, self.weights, ignore_index=UNLABELLED, reduction="sum", label_smoothing=self.label_smoothing
+            output.float(),
+            target,
+            self.weights,
+            ignore_index=UNLABELLED,
+            reduction="sum",
+            label_smoothing=self.label_smoothing,
         )
         return total / (target != UNLABELLED).sum().clamp(min=1)
 

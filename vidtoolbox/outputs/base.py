@@ -1,0 +1,78 @@
+"""What a writer is given, and what it offers."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from vidtoolbox.errors import require
+from vidtoolbox.files import write_text
+from vidtoolbox.registry import WRITERS
+from vidtoolbox.structures import Prediction, VideoResult
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """One video's predictions, best first."""
+
+    name: str
+    source: str | Path
+    predictions: list[Prediction]
+    result: VideoResult
+    has_segments: bool  # False for a classifier
+
+    def in_time_order(self) -> list[Prediction]:
+        return sorted(self.predictions, key=lambda found: (found.start, found.end))
+
+
+class Writer(ABC):
+    """A subclass is registered under its file extension, such as ".csv", and implements `text`."""
+
+    one_video: ClassVar[bool] = False
+    """The format holds a single video, so each of several gets a file of its own."""
+
+    labels_per_video: ClassVar[int | None] = 1
+    """How many of a classifier's labels are written by default. None: all."""
+
+    @abstractmethod
+    def text(self, videos: Sequence[Labelled], path: Path) -> str:
+        """The contents of the file at `path`."""
+
+    def write(self, videos: Sequence[Labelled], path: Path, several: bool) -> list[Path]:
+        files = {path: videos}
+        if self.one_video and several:
+            stems = safe_names([video.name for video in videos])
+            files = {path.with_name(f"{path.stem}.{stem}{path.suffix}"): [video] for stem, video in zip(stems, videos)}
+        for file, share in files.items():
+            write_text(file, self.text(share, file))
+        return list(files)
+
+
+def writer_for(path: Path) -> Writer:
+    """The writer with the longest extension that ends this name."""
+    name = path.name.lower()
+    fitting = [end for end in WRITERS.built_in() if name.endswith(end)] or [
+        e for e in WRITERS.parts() if name.endswith(e)
+    ]
+    require(
+        fitting, f"The extension of {path} says what to write. Use one of {', '.join(sorted(WRITERS.module_dict))}."
+    )
+    require(not path.is_dir(), f"{path} is a folder. --out names a file.")
+    return WRITERS.build_as(Writer, {"type": max(fitting, key=len)})
+
+
+def safe_names(names: Sequence[str]) -> list[str]:
+    """Distinct pieces of file names, with nothing that a shell or file system would act on."""
+    seen: set[str] = set()
+    safe = []
+    for name in names:
+        stem = re.sub(r"[^\w+-]+", "_", name).strip("_-+").encode()[-80:].decode(errors="ignore").lstrip("-") or "_"
+        candidate, number = stem, 1
+        while candidate.casefold() in seen:
+            number += 1
+            candidate = f"{stem}_{number}"
+        seen.add(candidate.casefold())
+        safe.append(candidate)
+    return safe

@@ -1,0 +1,38 @@
+"""Encoding frames as a video that every player opens."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import av
+import numpy as np
+
+from vidtoolbox.files import replacing
+
+_TIME_BASE = Fraction(1, 90_000)
+
+
+def write_video(path: Path, frames: Iterable[np.ndarray], edges: np.ndarray, quality: int = 20) -> None:
+    """Write RGB `frames`, each shown from its entry in `edges` to the next, as H.264 in MP4. Odd sides gain a pixel."""
+    frames = iter(frames)
+    first = next(frames)
+    ticks = np.round((edges - edges[0]) / float(_TIME_BASE)).astype(np.int64)
+    lengths = dict(zip(ticks.tolist(), np.diff(ticks).tolist()))
+    rate = Fraction((len(edges) - 1) / float(edges[-1] - edges[0])).limit_denominator(1001)
+    with replacing(path) as scratch, av.open(f"file:{scratch}", "w", "mp4", {"movflags": "faststart"}) as container:
+        stream = container.add_stream("libx264", rate, {"crf": str(quality), "preset": "veryfast"})
+        stream.height, stream.width = (side + side % 2 for side in first.shape[:2])
+        stream.pix_fmt, stream.time_base, stream.codec_context.time_base = "yuv420p", _TIME_BASE, _TIME_BASE
+
+        def mux(packets: list) -> None:
+            for packet in packets:
+                packet.duration = lengths.get(packet.pts, 0)
+                container.mux(packet)
+
+        for tick, picture in zip(ticks.tolist(), chain([first], frames)):
+            padding = ((0, stream.height - len(picture)), (0, stream.width - picture.shape[1]), (0, 0))
+            frame = av.VideoFrame.from_ndarray(np.pad(picture, padding, mode="edge"), "rgb24")
+            frame.pts, frame.time_base = tick, _TIME_BASE
+            mux(stream.encode(frame))
+        mux(stream.encode(None))
