@@ -65,7 +65,7 @@ class VideoRunner(Runner):
             self._train_loop = TrainLoop(self, loader, schedule)  # type: ignore[assignment]
             self._val_loop = ValLoop(self, watched[1], metrics) if watched[1] else None  # type: ignore[assignment]
             section = "optim_wrapper"
-            _check_custom_keys(network, cfg.optim_wrapper)
+            _check_optimiser_keys(network, cfg.optim_wrapper)
             self.optim_wrapper: Any = self.build_optim_wrapper(cfg.optim_wrapper)
             section = "param_scheduler"
             self.param_schedulers = self.build_param_scheduler(cfg.get("param_scheduler") or [])
@@ -155,8 +155,10 @@ def _hook(settings: Settings) -> Any:
     return hook
 
 
-def _check_custom_keys(network: VideoModel, optim_wrapper: Settings) -> None:
-    """MMEngine passes over per-layer settings that it does not know, or that match no layer."""
+def _check_optimiser_keys(network: VideoModel, optim_wrapper: Settings) -> None:
+    """MMEngine passes over the settings here that it does not know, and layer names that match nothing."""
+    for key in optim_wrapper.get("clip_grad") or {}:
+        require(key in ("type", "max_norm", "norm_type", "clip_value"), f"clip_grad has no setting {key!r}.")
     paramwise = optim_wrapper.get("paramwise_cfg") or {}
     known = "custom_keys bias_lr_mult bias_decay_mult norm_decay_mult dwconv_decay_mult flat_decay_mult".split()
     for key in paramwise if "constructor" not in optim_wrapper else ():

@@ -47,4 +47,7 @@ class ProposalRecall(Metric):
         recall = np.array([(first_hit < np.minimum(np.floor(available * share), available)).mean() for share in shares])
         number = shares * (total / len(annotated))
         area = (np.diff(number) * (recall[1:] + recall[:-1]) / 2).sum()
-        return {"AUC": float(area / number[-1]), "AR@AN": {f"{n:.6g}": r for n, r in zip(number, recall.tolist())}}
+        return {
+            "AUC": float(area / number[-1]),
+            "AR@AN": {f"{round(n, 7):.12g}": r for n, r in zip(number, recall.tolist())},
+        }
