@@ -14,7 +14,7 @@ from vidtoolbox.errors import ConfigError, PluginError, VidtoolboxError, require
 
 SECTIONS = (
     "custom_hooks custom_imports data default_hooks load_from log_processor model optim_wrapper param_scheduler "
-    "randomness stages train_cfg train_dataloader val_evaluator visualizer work_dir"
+    "randomness recipe stages train_cfg train_dataloader val_evaluator visualizer work_dir"
 ).split()
 
 _PACKAGE = Path(__file__).parent

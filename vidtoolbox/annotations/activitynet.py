@@ -17,6 +17,8 @@ from vidtoolbox.annotations.finder import VideoFinder
 from vidtoolbox.registry import FORMATS
 from vidtoolbox.structures import Action, Annotations, VideoRecord
 
+_NAMES = ("activity_net*.json", "thumos14.json")  # the second comes with the published THUMOS14 features
+
 
 @FORMATS.register_module()
 class ActivityNet(AnnotationFormat):
@@ -25,14 +27,19 @@ class ActivityNet(AnnotationFormat):
     layout = "activity_net.v1-3.min.json, with the videos, named by their ids, beside or below it"
     source = "http://activity-net.org/download.html"
 
+    def __init__(self, train_on_validation: bool = False) -> None:
+        self.train_on_validation = train_on_validation  # THUMOS14's convention
+
     @classmethod
     def recognises(cls, path: Path) -> bool:
         if path.is_dir():
-            return locate(path, "activity_net*.json") is not None
+            return any(locate(path, name) for name in _NAMES)
         return re.match(r'\s*\{(?s:.*)"(database|taxonomy)"\s*:', beginning(path)) is not None
 
     def read(self, path: Path, videos: VideoFinder) -> Annotations:
-        path = require_file(path, "activity_net*.json")
+        if videos.root == path.parent and path.parent.name == "annotations":
+            videos = VideoFinder(path.parent.parent)
+        path = locate(path, _NAMES[1]) or require_file(path, _NAMES[0])
         with parsing(path, "top level", "a `database` of videos"):
             entries = read_json(path)["database"].items()
         records = []
@@ -42,6 +49,7 @@ class ActivityNet(AnnotationFormat):
                 if entry.get("subset") and subset is None:
                     raise ValueError(f"the subset {entry['subset']!r} is not training, validation or testing")
                 actions = tuple(self._action(item) for item in entry["annotations"])
+            subset = "train" if subset == "val" and self.train_on_validation else subset
             records.append(VideoRecord(name, videos.find(name), subset, actions=actions))
         notes = []
         withheld = [record for record in records if record.subset == "test"]

@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--splits", type=int, nargs="+", metavar="N", help="train on these official splits, and give the mean"
     )
+    parser.add_argument("--fine-tune", action="store_true", help="with classify or detect: fine-tune a TDN, for a GPU")
     arguments.add_device(parser)
     arguments.add_options(parser)
 
@@ -23,8 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from vidtoolbox.cli.printing import print_metrics, print_table
     from vidtoolbox.config import load_config
+    from vidtoolbox.errors import require
 
-    cfg = load_config(args.config, arguments.options_of(args))
+    require(not args.fine_tune or args.config in ("classify", "detect"), "--fine-tune goes with classify or detect.")
+    cfg = load_config(args.config + "_tdn" * args.fine_tune, arguments.options_of(args))
 
     from vidtoolbox.engine.processes import is_first_process
     from vidtoolbox.engine.splits import train_splits

@@ -5,17 +5,20 @@ from vidtoolbox.data.dataset import UNLABELLED, TrainingSet
 from vidtoolbox.data.frame_sampling import DenseSampling, FrameSampler, SegmentSampling
 from vidtoolbox.data.preprocessing import Preprocessing
 from vidtoolbox.data.samplers import ClassBalancedSampler, ProposalBalancedSampler, Sampler, ShuffleSampler
+from vidtoolbox.data.step_datasets import ActionSteps, LabelledSteps
 from vidtoolbox.data.transforms import Clip, Transform
 from vidtoolbox.data.window_dataset import WindowDataset
 from vidtoolbox.data.windows import SlidingWindows
 
 __all__ = [
     "UNLABELLED",
+    "ActionSteps",
     "ClassBalancedSampler",
     "Clip",
     "ClipDataset",
     "DenseSampling",
     "FrameSampler",
+    "LabelledSteps",
     "Preprocessing",
     "ProposalBalancedSampler",
     "Sampler",

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vidtoolbox.data.dataset import Sample, TrainingSet
+from vidtoolbox.data.dataset import Sample, TrainingSet, whole_clip_labels
 from vidtoolbox.data.frame_sampling import FrameSampler
 from vidtoolbox.data.frame_store import FrameStore
 from vidtoolbox.data.preprocessing import Preprocessing, check_resize
@@ -23,7 +23,7 @@ class FrameDataset(TrainingSet):
         records: Sequence[VideoRecord],
         class_names: Sequence[str],
         preprocessing: Preprocessing,
-        reader: str = "pyav",
+        reader: str | Settings = "pyav",
         resize: Resize = None,
         pipeline: Sequence[Settings] = (),
     ) -> None:
@@ -57,6 +57,4 @@ class ClipDataset(FrameDataset):
     def sample(self, index: int, rng: np.random.Generator) -> Sample:
         info = self.store.infos[index]
         clip = self.augmented(index, self.sampling.train(len(info), rng), rng)
-        whole = np.array([0, info.duration])
-        labels = {"label": clip.label, "overlap": 1.0, "actionness": 1.0, "window": whole, "action": whole}
-        return clip.frames, labels | {"action_label": clip.label}
+        return clip.frames, whole_clip_labels(clip.label, info.duration)

@@ -15,6 +15,12 @@ Sample = tuple[Any, dict[str, Any]]
 """A model's input, and its labels by name. Arrays and numbers of all samples are stacked into a batch."""
 
 
+def whole_clip_labels(label: int, duration: float) -> dict[str, Any]:
+    """The labels of a video that is one action from end to end."""
+    whole = np.array([0, duration])
+    return {"label": label, "overlap": 1.0, "actionness": 1.0, "window": whole, "action": whole, "action_label": label}
+
+
 class TrainingSet(ABC):
     """Numbered samples. A subclass sets `labels` and `videos` in its constructor and implements `sample`."""
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vidtoolbox.registry import Settings
 from vidtoolbox.video import Resize, open_video
 from vidtoolbox.video.cache import ArrayCache, cache_budget_bytes, fingerprint
 from vidtoolbox.video.survey import require_readable
@@ -15,7 +16,7 @@ _CHUNK = 512  # frames in one cache entry, which bounds what a single sample can
 class FrameStore:
     """Gives the same frames with or without the cache. Videos are cached in order until the budget is used."""
 
-    def __init__(self, paths: Sequence[Path], resize: Resize, reader: str) -> None:
+    def __init__(self, paths: Sequence[Path], resize: Resize, reader: str | Settings) -> None:
         self.paths, self.resize, self.reader = paths, resize, reader
         self.infos = require_readable(paths, reader)
         self._cache = ArrayCache("frames")

@@ -10,7 +10,7 @@ import torch
 
 from vidtoolbox.errors import TrainingError, WeightsError, some
 from vidtoolbox.files import replacing
-from vidtoolbox.models.weights import load_exactly, read_checkpoint
+from vidtoolbox.models.weights import read_checkpoint
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ def require_same_run(checkpoint: Mapping[str, Any], identity: Mapping[str, str])
 
 def restore(runner: Any, checkpoint: dict[str, Any]) -> None:
     runner.call_hook("after_load_checkpoint", checkpoint=checkpoint)
-    load_exactly(runner.network, checkpoint["state_dict"], "the checkpoint")
+    runner.network.load_state_dict(checkpoint["state_dict"])  # hooks such as EMAHook exchange the weights
     runner.optim_wrapper.load_state_dict(checkpoint["optimizer"])
     for scheduler, state in zip(runner.param_schedulers, checkpoint["param_schedulers"]):
         scheduler.load_state_dict(state)

@@ -4,8 +4,10 @@ import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from vidtoolbox.engine import checkpoints, processes
 from vidtoolbox.engine.loader import BatchPlan, LoaderSettings, build_loader
 from vidtoolbox.engine.loops import NonFiniteLoss, Schedule, headline
 from vidtoolbox.engine.preparation import Parts, balance_losses, derive_settings, load_start, read_parts
+from vidtoolbox.engine.recipe import resolve
 from vidtoolbox.engine.runner import VideoRunner
 from vidtoolbox.errors import TrainingError, require
 from vidtoolbox.evaluation import build_metrics
@@ -27,13 +30,14 @@ from vidtoolbox.files import write_json
 from vidtoolbox.inference.device import choose_device, place
 from vidtoolbox.inference.model_file import read_model_file, save_model
 from vidtoolbox.models import VideoModel, build_model
-from vidtoolbox.models.weights import State, load_exactly
+from vidtoolbox.models.weights import State, below, load_exactly
 from vidtoolbox.ops.arrays import choose_namespace
 from vidtoolbox.registry import DATA_SAMPLERS, DATASETS, Settings, construct
 
 logger = logging.getLogger(__name__)
 
 _RESULTS = ("model.safetensors", "metrics.json", "checkpoints", "stages")
+_RECORDS = ("config.py", "split.json", "train.log")
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Stage:
 
     changes: Settings = field(default_factory=dict)
     into: str = ""
+    take: str = ""  # only this submodule of the stage's model
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,10 @@ def train(
     target = choose_device(device)
     with processes.process_group(target):
         _refuse_to_overwrite(Path(cfg.work_dir), resume or overwrite)
-        return _run(cfg, read_parts(cfg), target, resume, overwrite and not resume)
+        parts = read_parts(cfg)
+        with _replacing_earlier_run(Path(cfg.work_dir), overwrite and not resume):
+            resolve(cfg, parts, target, partial(_run_stage, device=target, resume=resume))
+            return _run(cfg, parts, target, resume)
 
 
 def work_dir_of(cfg: Config, given: str | Path | None) -> Path:
@@ -96,7 +104,7 @@ def _refuse_to_overwrite(work_dir: Path, asked: bool) -> None:
     processes.wait_for_all()
 
 
-def _run(cfg: Config, parts: Parts, device: torch.device, resume: bool, overwrite: bool = False) -> dict[str, Any]:
+def _run(cfg: Config, parts: Parts, device: torch.device, resume: bool) -> dict[str, Any]:
     work_dir = Path(cfg.work_dir)
     derive_settings(cfg, parts)
     require("optim_wrapper" in cfg, "The config has no optim_wrapper.")
@@ -111,20 +119,19 @@ def _run(cfg: Config, parts: Parts, device: torch.device, resume: bool, overwrit
     checkpoint = checkpoints.latest(work_dir) if resume else None
     if checkpoint is not None:
         checkpoints.require_same_run(checkpoint, identity)
+        load_exactly(model, checkpoint["state_dict"], "the checkpoint")  # cached features depend on frozen weights
     elif resume and (work_dir / "model.safetensors").exists():
         raise TrainingError(f"{work_dir} holds a finished model and no checkpoint to resume from.")
     elif cfg.get("load_from"):
         load_start(model, cfg.load_from)
-    elif not cfg.get("stages"):
+    elif cfg.get("stages"):
+        _start_from_stages(cfg, model, parts, device, resume)
+    else:
         model.init_weights()
-    loader = _loader(cfg, model, parts, device)
-    if overwrite:  # only now that the new run is known to be sound
-        _remove_results(work_dir)
-    if checkpoint is None and cfg.get("stages"):
-        _run_stages(cfg, model, parts, device, resume)
+    loader = _loader(cfg, place(model, device), parts, device)
 
     watched = ("held-back", parts.held_back) if parts.held_back else (parts.scored_name, parts.scored)
-    runner = VideoRunner(cfg, place(model, device), loader, schedule, watched, metrics, identity)
+    runner = VideoRunner(cfg, model, loader, schedule, watched, metrics, identity)
     logger.info(
         "Training %s on %d videos of %d classes for %d iterations, on %s.",
         *(type(model).__name__, len(parts.train), len(parts.class_names), runner.max_iters, device),
@@ -167,7 +174,6 @@ def _train(runner: VideoRunner, checkpoint: dict[str, Any] | None, cfg: Config, 
 def _final_scores(runner: Any, parts: Parts) -> dict[str, Any]:
     """The last weights are the model: no epoch is picked on the scored videos."""
     if not parts.scored:
-        logger.info("No videos are set aside for scoring, so there are no scores.")
         return {}
     values = runner.val_loop.score(parts.scored)
     runner.visualizer.add_scalars(headline(values), step=runner.iter)
@@ -184,18 +190,30 @@ def _loader(cfg: Config, model: VideoModel, parts: Parts, device: torch.device) 
     return build_loader(samples, plan, settings, device)
 
 
-def _run_stages(cfg: Config, model: VideoModel, parts: Parts, device: torch.device, resume: bool) -> None:
+def _run_stage(
+    cfg: Config, parts: Parts, name: str, device: torch.device, resume: bool, changes: Settings | None = None
+) -> Path:
+    """Train, unscored, in a folder below the run's, and return that folder."""
+    earlier = Config({key: value for key, value in cfg.to_dict().items() if key != "stages"})
+    earlier = configured(earlier, None, Path(cfg.work_dir, "stages", name), changes)
+    logger.info("Stage: %s", name)
+    _run(earlier, replace(parts, held_back=[], scored=[]), device, resume)
+    return Path(earlier.work_dir)
+
+
+def _start_from_stages(cfg: Config, model: VideoModel, parts: Parts, device: torch.device, resume: bool) -> None:
     state: State = {}
-    unscored = Parts(parts.class_names, parts.train, [], [], parts.scored_name, parts.infos)
     for name, settings in cfg.stages.items():
         stage = construct(Stage, settings, f"The stage {name!r}")
-        earlier = Config({key: value for key, value in cfg.to_dict().items() if key != "stages"})
-        earlier = configured(earlier, None, Path(cfg.work_dir, "stages", name), stage.changes)
-        logger.info("Stage: %s", name)
-        _run(earlier, unscored, device, resume)
-        weights = read_model_file(earlier.work_dir)[1]
-        state |= {f"{stage.into}.{key}".removeprefix("."): value for key, value in weights.items()}
-    load_exactly(model, state, "the earlier stages")
+        weights = read_model_file(_run_stage(cfg, parts, name, device, resume, stage.changes))[1]
+        weights = below(f"{stage.take}.", weights) if stage.take else weights
+        if stage.into:
+            load_exactly(model.get_submodule(stage.into), weights, f"the stage {name}")
+        else:
+            state = weights
+    if state:
+        given = tuple(f"{stage['into']}." for stage in cfg.stages.values() if stage.get("into"))
+        load_exactly(model, state | {k: v for k, v in model.state_dict().items() if k.startswith(given)}, "the stages")
 
 
 def _check_plateau(cfg: Config, parts: Parts, schedule: Schedule) -> None:
@@ -223,7 +241,23 @@ def _identity(cfg: Config, parts: Parts) -> dict[str, str]:
     return {name: hashlib.sha256(json.dumps(fact, sort_keys=True).encode()).hexdigest() for name, fact in facts.items()}
 
 
-def _remove_results(work_dir: Path) -> None:
-    for path in (work_dir / name for name in _RESULTS if processes.rank() == 0):
-        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+@contextmanager
+def _replacing_earlier_run(work_dir: Path, asked: bool) -> Iterator[None]:
+    """Set an earlier run aside, and put it back if the new one fails before it has anything to resume from."""
+    aside = work_dir / ".replaced"
+    moves = asked and processes.rank() == 0
+    if moves:
+        shutil.rmtree(aside, ignore_errors=True)
+        aside.mkdir(parents=True)
+        for name in (name for name in (*_RESULTS, *_RECORDS) if (work_dir / name).exists()):
+            (work_dir / name).rename(aside / name)
     processes.wait_for_all()
+    try:
+        yield
+    finally:
+        if moves and not any((work_dir / name).exists() for name in _RESULTS[:3]):
+            shutil.rmtree(work_dir / "stages", ignore_errors=True)
+            for path in aside.iterdir():
+                path.replace(work_dir / path.name)
+        if moves:
+            shutil.rmtree(aside)

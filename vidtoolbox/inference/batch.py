@@ -19,7 +19,7 @@ def gather_videos(inputs: Sequence[str]) -> dict[str, str | Path]:
             found[given] = given
         elif not path.is_dir():
             found[path] = path.name
-        elif not (inside := list(find_videos(path))):
+        elif not (inside := list(find_videos(path)) or list(find_videos(path, frozenset([".npy"])))):
             raise VideoError(f"{path} holds no videos.")
         else:
             found |= {

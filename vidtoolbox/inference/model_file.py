@@ -18,7 +18,7 @@ from vidtoolbox.models.weights import State, load_exactly
 
 FORMAT_VERSION = 1
 _KEY = "vidtoolbox"
-_PREDICTING = (registry.MODELS, registry.POST_PROCESSORS, registry.FRAME_SAMPLERS)
+_PREDICTING = (registry.MODELS, registry.POST_PROCESSORS, registry.FRAME_SAMPLERS, registry.READERS)
 
 
 @dataclass(frozen=True)

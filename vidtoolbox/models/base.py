@@ -38,7 +38,7 @@ class VideoModel(nn.Module, ABC):
         num_classes: int | None = None,
         post_processors: Sequence[Settings] = (),
         min_score: float = 0.0,
-        reader: str = "pyav",
+        reader: str | Settings = "pyav",
         arrays: str = "auto",
     ) -> None:
         super().__init__()
@@ -46,7 +46,7 @@ class VideoModel(nn.Module, ABC):
         require(self.class_names, "A model needs its class_names or num_classes. Training takes them from the data.")
         self._check_class_count("model", num_classes)
         self.post_processors = [POST_PROCESSORS.build_as(PostProcessor, step) for step in post_processors]
-        READERS.find(reader)
+        READERS.find(reader if isinstance(reader, str) else reader.get("type", ""))
         self.min_score, self.reader, self.arrays = min_score, reader, arrays
 
     def attach(
@@ -118,14 +118,24 @@ class VideoModel(nn.Module, ABC):
         """With labels, each head's loss. Without, the fields that the heads provide."""
         outputs = self.features(inputs)
         outputs = {**outputs, **self.neck(outputs)} if self.neck else outputs
-        heads = self.named_heads()
-        if labels is not None:
-            known = self.labels(**labels)
-            return {
-                name: head.loss_weight * head.loss(head(outputs[head.input]), known) for name, head in heads.items()
-            }
-        predicted = (head.predict(head(outputs[head.input]).float()) for head in heads.values() if head.provides)
-        return {field: values for fields in predicted for field, values in fields.items()}
+        if labels is None:
+            return self.predicted(outputs)
+        known = self.known(labels, outputs)
+        heads = self.named_heads().items()
+        return {name: head.loss_weight * head.loss(head(outputs[head.input]), known) for name, head in heads}
+
+    def known(self, labels: Mapping[str, Tensor], outputs: Mapping[str, Tensor]) -> Any:
+        """A batch's labels as the heads take them."""
+        return self.labels(**labels)
+
+    def predicted(self, outputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        heads = (head for head in self.named_heads().values() if head.provides)
+        by_head = (head.predict(self.merged(head(outputs[head.input]).float())) for head in heads)
+        return {field: values for fields in by_head for field, values in fields.items()}
+
+    def merged(self, output: Tensor) -> Tensor:
+        """A head's output with one row for each input."""
+        return output
 
     def open(self, path: str | Path) -> VideoReader:
         return open_video(path, self.reader)

@@ -9,6 +9,9 @@ Shape = tuple[int, ...]
 
 Shapes = Mapping[str, Shape]
 
+ANY_LENGTH = -1
+"""The size of a time axis that follows the video."""
+
 
 def shape_of(name: str, shapes: Shapes, reader: object, dimensions: int | None = None) -> Shape:
     """The shape of the output that `reader` wants, or an error that lists those there are."""

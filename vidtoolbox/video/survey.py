@@ -7,6 +7,7 @@ from pathlib import Path
 
 from vidtoolbox.errors import VideoError
 from vidtoolbox.progress import track
+from vidtoolbox.registry import Settings
 from vidtoolbox.video import VideoInfo, open_video
 
 _LISTED = 50
@@ -18,7 +19,7 @@ def usable_cores() -> int:
     return max(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
 
 
-def survey(paths: Sequence[Path], reader: str = "pyav") -> list[VideoInfo | VideoError]:
+def survey(paths: Sequence[Path], reader: str | Settings = "pyav") -> list[VideoInfo | VideoError]:
     """For each path, what the video is or why it cannot be read."""
 
     def look(path: Path) -> VideoInfo | VideoError:
@@ -32,7 +33,7 @@ def survey(paths: Sequence[Path], reader: str = "pyav") -> list[VideoInfo | Vide
         return list(track(pool.map(look, paths), len(paths), "Checking videos"))
 
 
-def require_readable(paths: Sequence[Path], reader: str = "pyav") -> list[VideoInfo]:
+def require_readable(paths: Sequence[Path], reader: str | Settings = "pyav") -> list[VideoInfo]:
     found = survey(paths, reader)
     if errors := [f"\n  {error}" for error in found if isinstance(error, VideoError)]:
         more = f"\n  and {len(errors) - _LISTED} more" if len(errors) > _LISTED else ""

@@ -1,0 +1,15 @@
+"""Finds the actions in your own videos in one pass, with no tuning. An hour of labelled video takes minutes on a CPU."""
+
+_base_ = ["_base_/models/two_streams.py", "_base_/schedules/adamw_cosine.py"]
+
+model = dict(
+    type="OnePassDetector",
+    neck=dict(type="TemporalPyramid", levels="auto", level_convs=True, dropout=0.1),
+    heads=dict(classes=dict(type="PointClassHead"), boundaries=dict(type="PointBoundaryHead")),
+    reach=(1.5, 6),  # two levels learn each action, which makes more of few examples
+    post_processors=[dict(type="SoftNMS", sigma=0.3, k=200, per_minute=20)],
+    min_score="auto",
+)
+train_dataloader = dict(batch_size=8, sampler=dict(type="ClassBalancedSampler"), dataset=dict(length="auto"))
+train_cfg = dict(max_iters="auto")
+recipe = dict(folds=2, passes=40, min_iters=400, max_iters=6000)

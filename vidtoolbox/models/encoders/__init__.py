@@ -1,0 +1,1 @@
+"""Streams of the models that encode a video once."""

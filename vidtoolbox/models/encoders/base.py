@@ -1,0 +1,42 @@
+"""What every encoder offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from torch import Tensor, nn
+
+from vidtoolbox.data.step_store import Augmentation
+from vidtoolbox.video import VideoReader
+
+
+class Encoder(nn.Module, ABC):
+    """A frozen `extract`, which is cached, and a trained `forward`. Its constructor asks for the model's `width`."""
+
+    step_shape: tuple[int, ...]
+    """What `extract` gives for one step."""
+
+    context = 0
+    """How many steps to either side `forward` looks."""
+
+    augmentation: Augmentation | None = None
+    """`augmentation(values, speed, rng)` changes a training stretch. It goes to workers, so it holds no network."""
+
+    is_cached = True
+    videos_at_once = 64  # 1 where `extract` uses all cores by itself
+
+    @abstractmethod
+    def identity(self) -> Any:
+        """Plain data that differs whenever `extract` would."""
+
+    @abstractmethod
+    def extract(self, video: VideoReader, times: np.ndarray) -> Iterator[np.ndarray]:
+        """The values at each of these rising, evenly spaced times."""
+
+    @abstractmethod
+    def forward(self, values: Tensor, mask: Tensor) -> Tensor:
+        """(batch, steps, *step_shape), zero where the (batch, steps) `mask` is false, to (batch, steps, width)."""
+
+    def init_weights(self) -> None:
+        """Called once before training, and never for a saved model."""

@@ -1,0 +1,79 @@
+"""The one-pass detector's heads, which judge each point of a temporal pyramid."""
+
+import math
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from vidtoolbox.models.heads.base import Head
+from vidtoolbox.models.heads.point_labels import PointLabels
+from vidtoolbox.models.losses.base import Loss
+from vidtoolbox.models.shapes import Shapes
+from vidtoolbox.registry import MODELS, Settings
+
+_PRIOR = 0.01
+
+
+class PointHead(Head):
+    """A dense layer at each point. Its summed loss is divided by the number of positive points."""
+
+    learns_from = PointLabels
+
+    def __init__(
+        self, shapes: Shapes, input: str, loss_weight: float, outputs: int, bias: float, loss: Settings
+    ) -> None:
+        super().__init__(shapes, input, loss_weight, dimensions=2)
+        self.linear = nn.Linear(self.shape[0], outputs)
+        nn.init.normal_(self.linear.weight, std=0.01)
+        nn.init.constant_(self.linear.bias, bias)
+        self.criterion = MODELS.build_as(Loss, loss)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.linear(features.transpose(1, 2))
+
+    def per_positive(self, output: Tensor, target: Tensor, labels: PointLabels) -> Tensor:
+        # At least one for each stretch, or a batch with no action would weigh the most.
+        return self.criterion(output, target) / labels.positive.sum().clamp(min=len(labels.points))
+
+
+@MODELS.register_module()
+class PointClassHead(PointHead):
+    """An independent score for each class at each point, so that actions may overlap."""
+
+    provides = ("class_scores",)
+
+    def __init__(
+        self,
+        shapes: Shapes,
+        num_classes: int,
+        input: str = "class_tower",
+        loss_weight: float = 1.0,
+        loss: Settings | None = None,
+    ) -> None:
+        super().__init__(
+            shapes, input, loss_weight, num_classes, math.log(_PRIOR / (1 - _PRIOR)), loss or {"type": "FocalLoss"}
+        )
+
+    def loss(self, output: Tensor, labels: PointLabels) -> Tensor:
+        return self.per_positive(output[labels.counted], labels.classes(output.shape[2])[labels.counted], labels)
+
+    def predict(self, output: Tensor) -> dict[str, Tensor]:
+        return {"class_scores": output.sigmoid()}
+
+
+@MODELS.register_module()
+class PointBoundaryHead(PointHead):
+    """The distances from each point back to its action's start and on to its end, in strides."""
+
+    provides = ("distances",)
+
+    def __init__(
+        self, shapes: Shapes, input: str = "boundary_tower", loss_weight: float = 1.0, loss: Settings | None = None
+    ) -> None:
+        super().__init__(shapes, input, loss_weight, 2, 2.0, loss or {"type": "DIoULoss"})
+
+    def loss(self, output: Tensor, labels: PointLabels) -> Tensor:
+        return self.per_positive(F.softplus(output[labels.positive]), labels.distances(), labels)
+
+    def predict(self, output: Tensor) -> dict[str, Tensor]:
+        return {"distances": F.softplus(output)}
