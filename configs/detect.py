@@ -1,4 +1,4 @@
-"""Finds the actions in your own videos in one pass, with no tuning. An hour of labelled video takes minutes on a CPU."""
+"""Finds the actions in your own videos in one pass, with no tuning. Trains in minutes on a CPU."""
 
 _base_ = ["_base_/models/two_streams.py", "_base_/schedules/adamw_cosine.py"]
 

@@ -25,11 +25,12 @@ def test_our_parts(kind):
         CHECKS[kind](dict(type=name))
 
 
-def test_faulty_parts_are_caught(monkeypatch):
-    class Unseeded(Transform):
-        def __call__(self, clip, rng):
-            return type(clip)(clip.frames + np.uint8(np.random.default_rng().integers(200)), clip.label)
+class Unseeded(Transform):
+    def __call__(self, clip, rng):
+        return type(clip)(clip.frames + np.uint8(np.random.default_rng().integers(200)), clip.label)
 
+
+def test_faulty_parts_are_caught(monkeypatch):
     class Misnamed(ActionnessHead):
         provides = ("other",)
 

@@ -110,7 +110,8 @@ def test_a_single_file_works_in_workers_and_a_model_never_imports_it(tmp_path, c
     (tmp_path / "parts.py").write_text(SINGLE_FILE)
     (tmp_path / "mine.py").write_text(
         '_base_ = "vidtoolbox::tdn_tiny"\nmodel = dict(reader="mine", heads=dict(action=dict(type="MyHead")))\n'
-        f'train_dataloader = dict(num_workers=1, start_method={start_method!r}, dataset=dict(pipeline=[dict(type="Invert")]))\n'
+        f"train_dataloader = dict(num_workers=1, start_method={start_method!r}, "
+        'dataset=dict(pipeline=[dict(type="Invert")]))\n'
         + ("" if by_flag else 'custom_imports = dict(imports=["parts"])')
     )
     flag = ["--plugin", tmp_path / "parts.py"]

@@ -15,7 +15,7 @@ COMMANDS = ("train", "test", "predict", "eval", "check", "convert", "list", "new
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. A user's mistake becomes one message and the exit status 1."""
-    args = _parse(list(sys.argv[1:] if arguments is None else arguments))
+    args = _parse(sys.argv[1:] if arguments is None else [*arguments])
 
     from vidtoolbox import plugins
     from vidtoolbox.cli.printing import ConsoleHandler, printable
@@ -39,13 +39,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         logger.setLevel(logging.NOTSET)
 
 
-def dispatch(arguments: list[str]) -> int:
+def dispatch(arguments: Sequence[str]) -> int:
     """Run one command from inside another."""
     args = _parse(arguments)
     return args.run(args) or 0
 
 
-def _parse(arguments: list[str]) -> argparse.Namespace:
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="vidtoolbox", description=vidtoolbox.__doc__)
     parser.add_argument("--version", action="version", version=f"vidtoolbox {vidtoolbox.__version__}")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)

@@ -43,7 +43,7 @@ class Recipe:
 
 
 def resolve(cfg: Config, parts: Parts, device: torch.device, run: Trial) -> None:
-    """Replace every "auto" in `cfg` and say what was chosen. `run(cfg, parts, name)` trains a trial, and gives its folder."""
+    """Replace every "auto" in `cfg` and say what was chosen. `run` trains a named trial and gives its folder."""
     recipe = construct(Recipe, cfg.pop("recipe", None) or {}, "recipe")
     _use_ready_features(cfg, parts)
     if not (open_keys := list(_open_keys(cfg.to_dict()))):

@@ -1,5 +1,6 @@
 """Which detections are hits, by each official protocol."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +21,9 @@ def match_activitynet(comparison: Comparison, thresholds: Sequence[float]) -> tu
     found, truth = comparison.found[np.argsort(-comparison.found.score, kind="stable")], comparison.truth
     detection, action = _same_class_pairs(found, truth, len(comparison.class_names), min(thresholds))
     overlap = tiou(found.segment[detection], truth.segment[action])
+    instants = _same_instants(found, truth)
+    detection, action = np.append(detection, instants[:, 0]), np.append(action, instants[:, 1])
+    overlap = np.append(overlap, np.ones(len(instants)))
     turn = np.lexsort((-action, -overlap, detection))
     claims = [_claim(detection, action, turn[overlap[turn] >= threshold], len(found)) for threshold in thresholds]
     return found, np.stack(claims)
@@ -47,6 +51,24 @@ def match_thumos14(comparison: Comparison, thresholds: Sequence[float]) -> tuple
 def _same_class_pairs(found: Segments, truth: Segments, classes: int, min_tiou: float) -> tuple[np.ndarray, np.ndarray]:
     groups = [table.fields["video"] * classes + table.label for table in (found, truth)]
     return overlapping_pairs(found.segment, groups[0], truth.segment, groups[1], min_tiou)
+
+
+def _same_instants(found: Segments, truth: Segments) -> np.ndarray:
+    """(N, 2) pairs of an empty detection and an empty truth at the very same time, which count as a match.
+
+    The official evaluator matches any two empty segments, by dividing 0 by 0. ActivityNet has a few.
+    """
+
+    def empty(table: Segments) -> list[tuple[int, tuple[float, ...]]]:
+        rows = np.flatnonzero(table.segment[:, 0] == table.segment[:, 1])
+        return [(row, (table.fields["video"][row], table.label[row], table.segment[row, 0])) for row in rows]
+
+    truths = defaultdict(list)
+    for row, place in empty(truth):
+        truths[place].append(row)
+    return np.array([(row, other) for row, place in empty(found) for other in truths[place]], dtype=np.int64).reshape(
+        -1, 2
+    )
 
 
 def _claim(detection: np.ndarray, action: np.ndarray, turn: np.ndarray, count: int) -> np.ndarray:

@@ -23,7 +23,7 @@ _CURVE_RATE = 4  # values a second
 
 @MODELS.register_module()
 class OnePassDetector(StepModel):
-    """Each point of a temporal pyramid proposes a segment. `radius` and `reach` choose the points that learn an action."""
+    """Each point of a temporal pyramid proposes a segment. `radius` and `reach` choose which learn an action."""
 
     task = "detect"
     dataset = "ActionSteps"

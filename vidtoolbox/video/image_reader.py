@@ -18,7 +18,7 @@ class ImageFolderReader(VideoReader):
     def __init__(self, path: str | Path, fps: float = 25.0) -> None:
         super().__init__(path)
         require(fps > 0, f"fps must be positive, not {fps}.")
-        self._files = frame_images(Path(path))
+        self._files = frame_images(Path(path)) if Path(path).is_dir() else []
         if not self._files:
             raise VideoError(f"{path}: the folder holds no numbered frame images.")
         height, width, _ = self._load(0).shape
