@@ -145,6 +145,7 @@ class VideoResult:
     duration: float
     class_names: Sequence[str]
     found: Segments  # NumPy arrays, best first
+    fps: float
     actionness: Curve | None = None
 
     def predictions(self, min_score: float = 0.0) -> list[Prediction]:

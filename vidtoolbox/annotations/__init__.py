@@ -1,6 +1,21 @@
 """Annotation formats. Each is a small reader, and all give the same records."""
 
-from vidtoolbox.annotations import activitynet, folders, kth, lists, mpii, msr2, svw, table, thumos14, ucf  # noqa: F401
+from vidtoolbox.annotations import (  # noqa: F401
+    activitynet,
+    boris,
+    elan,
+    folders,
+    kth,
+    label_studio,
+    lists,
+    mpii,
+    msr2,
+    svw,
+    table,
+    thumos14,
+    ucf,
+    via,
+)
 from vidtoolbox.annotations.base import AnnotationFormat, finite, numbered_lines, parsing, read_json, read_text
 from vidtoolbox.annotations.cells import has_header, read_table
 from vidtoolbox.annotations.collect import RecordCollector

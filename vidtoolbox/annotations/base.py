@@ -1,5 +1,6 @@
 """What every annotation format offers, and the helpers that they share."""
 
+import csv
 import json
 import math
 from abc import ABC, abstractmethod
@@ -100,7 +101,16 @@ def parsing(path: Path, where: str, expected: str) -> Iterator[None]:
     """Turn a failure to take an entry apart into a message that names it."""
     try:
         yield
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+        StopIteration,
+        csv.Error,
+    ) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise DataError(f"{path}, {where}: expected {expected} ({cause}).") from error
 

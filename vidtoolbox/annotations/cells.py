@@ -6,6 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
@@ -36,9 +37,12 @@ def as_text_cell(text: str) -> str:
 
 
 def has_header(path: Path, columns: Columns, required: Iterable[str]) -> bool:
-    """Whether a text file starts like such a table."""
-    lines = beginning(path).splitlines()[:_HEADER_ROWS]
-    headers = ({heading(cell) for cell in re.split("[,;\t]", line)} for line in lines)
+    """Whether a file starts like such a table."""
+    rows = [re.split("[,;\t]", line) for line in beginning(path).splitlines()[:_HEADER_ROWS]]
+    if path.suffix.lower() == ".xlsx":
+        with suppress(DataError):
+            rows = [row for sheet in _sheets(path, _HEADER_ROWS) for row in sheet]
+    headers = ({heading(cell) for cell in row} for row in rows)
     return any(all(cells.intersection(columns[name]) for name in required) for cells in headers)
 
 
@@ -101,7 +105,7 @@ def _readings(path: Path) -> Iterator[Iterator[list[str]]]:
     return (cut(delimiter) for delimiter in ",;\t" if delimiter in text)
 
 
-def _sheets(path: Path) -> list[Iterator[list[str]]]:
+def _sheets(path: Path, most_rows: int | None = None) -> list[Iterator[list[str]]]:
     import openpyxl  # slow to import
 
     check_size(path)
@@ -114,7 +118,10 @@ def _sheets(path: Path) -> list[Iterator[list[str]]]:
             book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # some writers state too few rows
-            return [iter([[_text(cell) for cell in row] for row in sheet.iter_rows()]) for sheet in book.worksheets]
+            return [
+                iter([[_text(cell) for cell in row] for row in islice(sheet.iter_rows(), most_rows)])
+                for sheet in book.worksheets
+            ]
     except DataError:
         raise
     except Exception as error:

@@ -46,11 +46,11 @@ class SegmentTable(AnnotationFormat):
     def recognises(cls, path: Path) -> bool:
         if path.is_dir():
             return bool(cls._tables_in(path))
-        return path.suffix.lower() == ".xlsx" or has_header(path, COLUMNS, _REQUIRED)
+        return has_header(path, COLUMNS, _REQUIRED)
 
     @staticmethod
     def _tables_in(folder: Path) -> list[Path]:
-        files = (file for file in sorted(folder.glob("[!.~]*")) if file.suffix.lower() in (".csv", ".tsv"))
+        files = (file for file in sorted(folder.glob("[!.~]*")) if file.suffix.lower() in (".csv", ".tsv", ".xlsx"))
         return [file for file in files if has_header(file, COLUMNS, _REQUIRED) and "score" not in _first_line(file)]
 
     def read(self, path: Path, videos: VideoFinder) -> Annotations:

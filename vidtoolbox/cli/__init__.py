@@ -10,7 +10,7 @@ from importlib import import_module
 import vidtoolbox
 from vidtoolbox.errors import VidtoolboxError, suggest
 
-COMMANDS = ("train", "test", "predict", "eval", "check", "convert", "list", "new-plugin", "demo")
+COMMANDS = ("train", "test", "predict", "eval", "check", "report", "convert", "export", "list", "new-plugin", "demo")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 def add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", metavar="PATH", help="class folders, an annotation file, or a benchmark's folder")
     add_videos(parser)
+    add_format(parser)
 
 
 def add_videos(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +17,12 @@ def add_videos(parser: argparse.ArgumentParser) -> None:
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", metavar="NAME", help="the annotation format (default: told from the path)")
+    parser.add_argument(
+        "--format",
+        type=_value,
+        metavar="NAME",
+        help="the annotation format, or dict(type=NAME, ...) (default: told from the path)",
+    )
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:
@@ -84,4 +90,6 @@ def options_of(args: argparse.Namespace) -> dict[str, Any]:
     """`--cfg-options`, with the flags that stand for settings."""
     flags = {"data": "data.path", "videos": "data.videos", "seed": "randomness.seed"}
     given = {key: getattr(args, flag) for flag, key in flags.items() if getattr(args, flag, None) is not None}
-    return dict(args.cfg_options) | given
+    if format := getattr(args, "format", None):
+        given["data.format"] = {"_delete_": True, **(format if isinstance(format, dict) else {"type": format})}
+    return given | dict(args.cfg_options) | {key: value for key, value in given.items() if key != "data.format"}

@@ -1,4 +1,4 @@
-"""Generate videos, then train, score and predict with a classifier and a detector. Downloads nothing."""
+"""Generate videos, then train, score, predict and report with a classifier and a detector. Downloads nothing."""
 
 import argparse
 import shlex
@@ -39,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
         ["predict", classifier / "model.safetensors", clips / "val/rise/rise_00.mp4"],
         ["train", "c3d_tiny", "--data", table, "--work-dir", detector, *short],
         ["predict", detector / "model.safetensors", table.with_name("val_00.mp4"), "--top", 3],
+        ["report", detector / "model.safetensors", "--data", table, "--out", root / "report.html"],
     ]
     for command in commands:
         words = [str(word) for word in (*command, *(["--device", args.device] if args.device else []))]

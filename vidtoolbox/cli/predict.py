@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,13 @@ _SHOWN_LABELS, _SHOWN_SEGMENTS = 5, 20
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a model file")
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="videos, folders of videos, or folders of frames")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="write .json or .csv in place of the table")
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help=".json, .csv, .vtt, .srt, .eaf, .ls.json (Label Studio) or .html"
+    )
+    parser.add_argument("--clips", type=Path, metavar="DIR", help="also cut each found segment to a clip in DIR")
+    parser.add_argument(
+        "--draw", type=Path, metavar="DIR", help="also write each video to DIR with its labels drawn on"
+    )
     parser.add_argument("--min-score", type=float, metavar="S", help="default: the model's own threshold")
     parser.add_argument(
         "--top", type=int, metavar="N", help="at most N for each video (default for a table: 5 labels or 20 segments)"
@@ -31,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     from vidtoolbox.cli.printing import printable
     from vidtoolbox.errors import VideoError, require_count
     from vidtoolbox.inference.batch import forget_unfinished, gather_videos, unfinished_folder
-    from vidtoolbox.outputs import Labelled, writer_for
+    from vidtoolbox.outputs import Labelled, footage, writer_for
 
     require_count(top=1 if args.top is None else args.top)
     writer = writer_for(args.out) if args.out else None
@@ -63,6 +70,10 @@ def run(args: argparse.Namespace) -> int:
         forget_unfinished(args.out)
     elif videos:
         print_predictions(videos, args.top or _SHOWN_SEGMENTS)
+    shown = videos if detects else [replace(video, predictions=video.predictions[: args.top or 1]) for video in videos]
+    for folder, render in ((args.clips, footage.cut_clips), (args.draw, footage.draw_labels)):
+        if folder:
+            print(f"Wrote {len(render(shown, folder))} videos to {folder}")
     for failure in failures:
         print(printable(f"Error: {failure}"), file=sys.stderr)
     if failures and videos:

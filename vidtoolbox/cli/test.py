@@ -26,6 +26,6 @@ def run(args: argparse.Namespace) -> None:
     config = load_config(args.config) if args.config else None
     predictor = load(args.model, args.device, (), arguments.options_of(args), args.keep_scores, config)
     with process_group(predictor.model.device):
-        values = test(predictor, args.subset)
+        values, _, _ = test(predictor, args.subset)
     if is_first_process():
         (print_json if args.json else print_metrics)(values)

@@ -1,9 +1,10 @@
-"""Our hooks: checkpoints and progress."""
+"""Our hooks: checkpoints, history and progress."""
 
 import logging
 import signal
 import threading
 import time
+from statistics import fmean
 from typing import Any
 
 from mmengine.hooks import Hook
@@ -67,6 +68,37 @@ class CheckpointHook(Hook):
         if runner.rank == 0 and runner.iter > self._saved_iter:
             checkpoints.save(runner, self.keep)
         self._saved_at, self._saved_iter = time.monotonic(), runner.iter
+
+
+@HOOKS.register_module()
+class HistoryHook(Hook):
+    """Keeps about `points` means of each loss, and every validation, for the model file and so for the report."""
+
+    def __init__(self, points: int = 100) -> None:
+        require_count(points=points)
+        self.points = points
+        self._recent: list[dict[str, float]] = []
+
+    def after_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
+        self._recent += [outputs] if outputs else []
+        if self._recent and (runner.iter + 1) % max(runner.max_iters // self.points, 1) == 0:
+            names = list(self._recent[0]) if len(self._recent[0]) > 2 else ["loss"]  # one head's loss is the total
+            self._add(runner, runner.iter + 1, {name: fmean(losses[name] for losses in self._recent) for name in names})
+            self._recent = []
+
+    def after_val_epoch(self, runner: Any, metrics: dict[str, float] | None = None) -> None:
+        self._add(runner, runner.iter, metrics or {})
+
+    def before_save_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
+        checkpoint["history"] = runner.history
+
+    def after_load_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
+        runner.history = checkpoint.get("history", {})
+
+    @staticmethod
+    def _add(runner: Any, iteration: int, values: dict[str, float]) -> None:
+        for name, value in values.items():
+            runner.history.setdefault(name, []).append([iteration, round(value, 4)])
 
 
 @HOOKS.register_module()

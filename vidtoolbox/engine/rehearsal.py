@@ -11,7 +11,7 @@ import torch
 from vidtoolbox.evaluation import Accuracy, Comparison, DetectionMAP
 from vidtoolbox.evaluation.matching import match_activitynet
 from vidtoolbox.inference.predictor import load
-from vidtoolbox.inference.scoring import analyse_shared
+from vidtoolbox.inference.scoring import analyse_shared, results_of
 from vidtoolbox.structures import VideoRecord, VideoResult
 
 logger = logging.getLogger(__name__)
@@ -29,8 +29,7 @@ class Rehearsal:
 
     def results(self, weights: Mapping[str, float] | None) -> list[VideoResult | None]:
         self.model.stream_weights = dict(weights or self.model.stream_weights)
-        outcomes = analyse_shared(self.predictor.analyse_many, [record.path for record in self.records])
-        return [outcome if isinstance(outcome, VideoResult) else None for outcome in outcomes]
+        return results_of(analyse_shared(self.predictor.analyse_many, [record.path for record in self.records]))
 
 
 def _pooled(trials: Sequence[Rehearsal], weights: Mapping[str, float] | None) -> Comparison:

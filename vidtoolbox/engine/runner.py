@@ -29,6 +29,7 @@ _DEFAULT_HOOKS: dict[str, dict[str, Any]] = {
     "logger": {"type": "LoggerHook", "interval": 10},
     "param_scheduler": {"type": "ParamSchedulerHook"},
     "checkpoint": {"type": "CheckpointHook"},
+    "history": {"type": "HistoryHook"},
     "progress": {"type": "ProgressHook"},
 }
 
@@ -47,6 +48,7 @@ class VideoRunner(Runner):
         identity: Mapping[str, str],
     ) -> None:
         self.network, self.device, self.identity, self.watched = network, network.device, identity, watched[0]
+        self.history: dict[str, list[list[float]]] = {}
         self.accumulation = cfg.optim_wrapper.get("accumulative_counts", 1)
         section = "log_processor, visualizer or hooks"
         try:
@@ -56,7 +58,7 @@ class VideoRunner(Runner):
                 default_hooks=cfg.get("default_hooks"),
                 custom_hooks=[_hook(settings) for settings in cfg.get("custom_hooks") or []],
                 log_processor={"by_epoch": False, **cfg.get("log_processor", {})},
-                visualizer=cfg.get("visualizer"),
+                visualizer=cfg.get("visualizer") and {"type": "Visualizer", **cfg.visualizer},
                 default_scope=None,  # type: ignore[arg-type]
                 randomness=cfg.randomness,
                 experiment_name=uuid.uuid4().hex[:8],  # MMEngine keeps loggers by name, for the life of the process

@@ -163,12 +163,12 @@ def _train(runner: VideoRunner, checkpoint: dict[str, Any] | None, cfg: Config, 
             raise
         load_exactly(runner.network, good["state_dict"], "the checkpoint")
         if runner.rank == 0:
-            save_model(path, runner.network, cfg.to_dict(), marks)
+            save_model(path, runner.network, cfg.to_dict(), trained_on=marks, history=runner.history)
         raise TrainingError(
             f"{error} {path} holds the last good model, from iteration {good['meta']['iter']}."
         ) from None
     if runner.rank == 0:
-        save_model(path, runner.network, cfg.to_dict(), marks)
+        save_model(path, runner.network, cfg.to_dict(), trained_on=marks, history=runner.history)
 
 
 def _final_scores(runner: Any, parts: Parts) -> dict[str, Any]:

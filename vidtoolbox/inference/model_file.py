@@ -30,13 +30,15 @@ class ModelCard:
     preprocessing: dict[str, Any] = field(default_factory=dict)  # for other programs; ours follow `config`
     packages: dict[str, str] = field(default_factory=dict)  # where each part comes from
     trained_on: list[str] = field(default_factory=list)  # marks of the training videos, not their names
+    history: dict[str, list[list[float]]] = field(default_factory=dict)  # (iteration, value) of losses and scores
     written_by: str = f"vidtoolbox {vidtoolbox.__version__}"
     format_version: int = FORMAT_VERSION
 
 
 def save_model(
-    path: Path, model: VideoModel, config: Mapping[str, Any], trained_on: list[str] | None = None, heads: bool = True
+    path: Path, model: VideoModel, config: Mapping[str, Any], heads: bool = True, **of_training: Any
 ) -> None:
+    """`of_training` are the card's `trained_on` and `history`."""
     settings = _without_weight_sources(config["model"])
     data = {key: value for key, value in config.get("data", {}).items() if key not in ("videos", "trimmed")}
     if Path(data.get("path") or "").is_absolute():  # a shared model should not tell of its author's folders
@@ -46,7 +48,7 @@ def save_model(
         class_names=model.class_names if heads else [],
         preprocessing=model.describe_input(),
         packages={name: plugins.package_of(part) for name, part in _parts(settings) if part is not None},
-        trained_on=trained_on or [],
+        **of_training,
     )
     state = {
         key: value.detach().cpu().contiguous().clone()

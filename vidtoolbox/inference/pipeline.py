@@ -59,8 +59,8 @@ def _decode(model: VideoModel, path: str | Path, store: ScoreStore | None) -> Ge
 def _analyse(model: VideoModel, path: str | Path, decoded: Prefetch, xp: Any, store: ScoreStore | None) -> VideoResult:
     info = next(decoded)
     if isinstance(info, tuple):
-        kept, duration = info
-        return model.result(Segments(**{name: xp.asarray(values) for name, values in kept.items()}), duration)
+        kept, duration, fps = info
+        return model.result(Segments(**{name: xp.asarray(values) for name, values in kept.items()}), duration, fps)
     progress = Progress(f"Frames of {Path(path).name}", len(info))
 
     def batches() -> Iterable[Any]:
@@ -74,5 +74,5 @@ def _analyse(model: VideoModel, path: str | Path, decoded: Prefetch, xp: Any, st
         progress.close()
     raw = Segments(**{name: from_torch(values, xp) for name, values in fields.items()})
     if store:
-        store.save(path, raw, info.duration)
-    return model.result(raw, info.duration)
+        store.save(path, raw, info.duration, info.fps)
+    return model.result(raw, info.duration, info.fps)

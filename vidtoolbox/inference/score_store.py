@@ -17,19 +17,19 @@ class ScoreStore:
     def __init__(self, folder: Path, network: object) -> None:
         self.folder, self.network = folder, network
 
-    def load(self, video: str | Path) -> tuple[dict[str, np.ndarray], float] | None:
+    def load(self, video: str | Path) -> tuple[dict[str, np.ndarray], float, float] | None:
         try:
             with np.load(self._path(video)) as file:
                 fields = dict(file)
-            return fields, float(fields.pop("duration"))
+            return fields, float(fields.pop("duration")), float(fields.pop("fps"))
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             return None
 
-    def save(self, video: str | Path, raw: Segments, duration: float) -> None:
+    def save(self, video: str | Path, raw: Segments, duration: float, fps: float) -> None:
         if Path(video).exists():  # a URL may change unseen
             with replacing(self._path(video)) as scratch, scratch.open("wb") as file:
                 arrays = {name: to_numpy(values) for name, values in raw.fields.items()}
-                np.savez(file, duration=duration, **arrays)  # type: ignore[arg-type]
+                np.savez(file, duration=duration, fps=fps, **arrays)  # type: ignore[arg-type]
 
     def _path(self, video: str | Path) -> Path:
         return self.folder / f"{Path(video).stem[:50]}-{fingerprint(Path(video), self.network)[:16]}.npz"

@@ -29,6 +29,10 @@ def analyse_shared(analyse: Any, paths: Sequence[Any]) -> list[Outcome]:
     return [shares[number % size][number // size] for number in range(len(paths))]
 
 
+def results_of(outcomes: Sequence[Outcome]) -> list[VideoResult | None]:
+    return [outcome if isinstance(outcome, VideoResult) else None for outcome in outcomes]
+
+
 def score_outcomes(
     metrics: Sequence[Metric], records: Sequence[VideoRecord], class_names: Sequence[str], outcomes: Sequence[Outcome]
 ) -> dict[str, Any]:
@@ -38,8 +42,7 @@ def score_outcomes(
         raise VideoError(f"None of the {len(records)} scored videos can be read: {some(failed.values(), 3)}")
     for reason in failed.values():
         logger.warning("Counted as a failure: %s", reason)
-    results = [outcome if isinstance(outcome, VideoResult) else None for outcome in outcomes]
-    values = score(metrics, Comparison.of_results(records, class_names, results))
+    values = score(metrics, Comparison.of_results(records, class_names, results_of(outcomes)))
     return {**values, "videos": len(records), "failed_videos": list(failed)}
 
 
@@ -68,8 +71,11 @@ def labelled_videos(predictor: Predictor, subset: str | None = None) -> list[Vid
     return records
 
 
-def test(predictor: Predictor, subset: str | None = None) -> dict[str, Any]:
+def test(
+    predictor: Predictor, subset: str | None = None
+) -> tuple[dict[str, Any], list[VideoRecord], list[VideoResult | None]]:
+    """The scores, with the scored videos and their results."""
     metrics = build_metrics(predictor.config.get("val_evaluator"), predictor.task)
     records = labelled_videos(predictor, subset)
     outcomes = analyse_shared(predictor.analyse_many, [record.path for record in records])
-    return score_outcomes(metrics, records, predictor.model.class_names, outcomes)
+    return score_outcomes(metrics, records, predictor.model.class_names, outcomes), records, results_of(outcomes)

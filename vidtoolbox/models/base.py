@@ -156,7 +156,7 @@ class VideoModel(nn.Module, ABC):
         """Actionness over time, for a model that has it."""
         return None
 
-    def result(self, raw: Segments, duration: float) -> VideoResult:
+    def result(self, raw: Segments, duration: float, fps: float) -> VideoResult:
         """Post-process raw rows, which are NumPy or CuPy arrays. Only the final segments come to the host."""
         found = self.candidates(raw)
         for step in self.post_processors:
@@ -165,7 +165,7 @@ class VideoModel(nn.Module, ABC):
         final = Segments(**{name: to_numpy(found.fields[name]) for name in ("segment", "label", "score")})
         final = final.replace(segment=final.segment.astype(np.float64).clip(0, duration))
         final = final[final.segment[:, 1] > final.segment[:, 0]]
-        return VideoResult(duration, self.output_names, final, self.curve(raw, duration))
+        return VideoResult(duration, self.output_names, final, fps, self.curve(raw, duration))
 
     @property
     def output_names(self) -> list[str]:

@@ -74,7 +74,7 @@ class TemporalPyramid(Neck):
         levels, points = [], []
         for level in range(self.levels):
             if level:
-                x, mask = (F.max_pool1d(F.pad(values, (0, 1)), 2) for values in (x, mask))  # ReLU keeps x above padding
+                x, mask = (_halve(values) for values in (x, mask))
                 x = x + self.level_convs[level - 1](x, mask) if self.level_convs else x
             stride = torch.full_like(mask, 2**level, dtype=torch.float32)
             times = stride.cumsum(dim=2) - stride / 2
@@ -89,3 +89,8 @@ class TemporalPyramid(Neck):
                 x = layer(x, table[:, 2:])
             made[name] = x
         return made
+
+
+def _halve(x: Tensor) -> Tensor:
+    """The greater of each two steps. ReLU has left x no lower than the padding. max_pool1d exports one length only."""
+    return F.max_pool2d(F.pad(x, (0, 1))[:, :, None], (1, 2))[:, :, 0]

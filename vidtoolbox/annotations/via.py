@@ -1,0 +1,109 @@
+"""The VGG Image Annotator, version 3."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from vidtoolbox.annotations.base import AnnotationFormat, beginning, finite, parsing, read_json, read_text
+from vidtoolbox.annotations.collect import RecordCollector
+from vidtoolbox.annotations.finder import VideoFinder
+from vidtoolbox.errors import DataError, some, suggest
+from vidtoolbox.registry import FORMATS
+from vidtoolbox.structures import Action, Annotations
+
+Region = tuple[str, str, list[float], dict[str, str]]
+"""Where it is in the file, its video, its times, and its values by attribute name."""
+
+
+@FORMATS.register_module()
+class VIA3(AnnotationFormat):
+    """A project's JSON or either of its CSV exports. `attribute` holds the label, where segments have several."""
+
+    layout = "a VIA 3 project or CSV export"
+
+    def __init__(self, attribute: str | None = None) -> None:
+        self.attribute = attribute
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        return re.search(r'# CSV_HEADER = metadata_id|"data_format_version"\s*:\s*"3', beginning(path)) is not None
+
+    def read(self, path: Path, videos: VideoFinder) -> Annotations:
+        is_json = beginning(path).lstrip().startswith("{")
+        with parsing(path, "its regions", "what VIA 3 writes"):
+            names, regions = _from_project(read_json(path)) if is_json else ([], list(_from_csv(path)))
+        segments = [region for region in regions if len(region[2]) == 2]
+        used = list(dict.fromkeys(name for *_, values in segments for name, value in values.items() if value))
+        if self.attribute is not None and self.attribute not in used:
+            raise DataError(f"{path}: no segment has the attribute {self.attribute!r}. {suggest(self.attribute, used)}")
+        if self.attribute is None and any(sum(map(bool, values.values())) > 1 for *_, values in segments):
+            raise DataError(
+                f"{path}: segments have several attributes ({some(used)}). Say which is the label: "
+                f"--format 'dict(type=VIA3, attribute=\"{used[0]}\")'."
+            )
+        collector, count = RecordCollector(path, videos), 0
+        for name in (*names, *(region[1] for region in regions)):
+            collector.add_video(_file_name(name))
+        for where, name, (start, end), values in segments:
+            label = values.get(self.attribute, "") if self.attribute else next(filter(None, values.values()), "")
+            if label:
+                count += 1
+                collector.add_action(_file_name(name), Action(label, start, end, where))
+        notes = [f"{len(regions) - count} regions are single frames or have no label, and are left out."]
+        return Annotations(collector.records(), notes=notes if count < len(regions) else [])
+
+
+def _file_name(name: str) -> str:
+    return unquote(name.rpartition("/")[2]) if "://" in name else name
+
+
+def _named(values: dict[str, Any], attributes: dict[str, Any]) -> dict[str, str]:
+    """Attributes by name, and choices by their text in place of their ids."""
+    named = {}
+    for key, value in values.items():
+        options = attributes[key].get("options") or {}
+        text = ", ".join(options.get(choice, choice) for choice in str(value).split(",")) if options else str(value)
+        named[attributes[key]["aname"]] = text.strip()
+    return named
+
+
+def _from_project(project: Any) -> tuple[list[str], list[Region]]:
+    video_of = {key: str(project["file"][str(view["fid_list"][0])]["fname"]) for key, view in project["view"].items()}
+    return list(video_of.values()), [
+        (
+            f"region {key}",
+            video_of[str(region["vid"])],
+            list(map(finite, region["z"])),
+            _named(region["av"], project["attribute"]),
+        )
+        for key, region in project["metadata"].items()
+    ]
+
+
+def _from_csv(path: Path) -> Iterator[Region]:
+    text = read_text(path)
+    comments = dict(re.findall(r"^# (\w+) = (.*?)[,\s]*$", text, re.MULTILINE))
+    header = comments["CSV_HEADER"].split(",")
+    attributes = json.loads(comments["ATTRIBUTE"]) if "ATTRIBUTE" in comments else None
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip(", \t") or line.startswith("#"):
+            continue
+        with parsing(path, f"line {number}", f"the cells {', '.join(header)}"):
+            cells = dict(zip(header, next(csv.reader(io.StringIO(line), skipinitialspace=True)), strict=True))
+            if "temporal_coordinates" in cells:
+                times = json.loads(cells["temporal_coordinates"])
+            else:
+                times = [
+                    cell for cell in (cells["temporal_segment_start"], cells["temporal_segment_end"]) if cell.strip()
+                ]
+            values = json.loads(cells["metadata"])
+            values = (
+                _named(values, attributes) if attributes else {key: str(value).strip() for key, value in values.items()}
+            )
+            region = f"line {number}", str(json.loads(cells["file_list"])[0]), list(map(finite, times)), values
+        yield region

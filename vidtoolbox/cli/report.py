@@ -1,0 +1,41 @@
+"""Write one HTML page of a model's results and errors."""
+
+import argparse
+from pathlib import Path
+
+from vidtoolbox.cli import arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="a model file")
+    arguments.add_data(parser)
+    parser.add_argument("--out", type=Path, default=Path("report.html"), metavar="FILE.html")
+    arguments.add_subset(parser)
+    arguments.add_keep_scores(parser)
+    arguments.add_device(parser)
+    arguments.add_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from vidtoolbox.errors import require
+
+    require(args.out.suffix.lower() in (".html", ".htm"), f"--out names an .html file, not {args.out}.")
+
+    from vidtoolbox.files import write_text
+    from vidtoolbox.inference.predictor import load
+    from vidtoolbox.inference.scoring import test
+    from vidtoolbox.report.page import render_page
+    from vidtoolbox.report.results import describe_results
+
+    predictor = load(args.model, args.device, (), arguments.options_of(args), args.keep_scores)
+    metrics, records, results = test(predictor, args.subset)
+    model = predictor.model
+    data = describe_results(records, model.class_names, results, metrics, model.min_score, args.out)
+    failed = f", of which {len(metrics['failed_videos'])} could not be read" if metrics["failed_videos"] else ""
+    data |= {
+        "title": f"{type(model).__name__} on {'/'.join(Path(predictor.config['data']['path']).absolute().parts[-2:])}",
+        "subtitle": f"{len(model.class_names)} classes, scored on {len(records)} videos{failed}",
+        "history": predictor.card.history,
+    }
+    write_text(args.out, render_page(data))
+    print(f"Wrote {args.out}")
