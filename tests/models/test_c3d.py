@@ -20,12 +20,14 @@ def test_converted_weights_reproduce_the_reference(cli, tmp_path):
     head = {"cls_head.fc_cls.weight": torch.zeros(7, 4096), "cls_head.fc_cls.bias": torch.zeros(7)}
     torch.save({"state_dict": state | head}, tmp_path / "c3d.pth")
     assert cli("convert", "c3d_ucf101", tmp_path / "c3d.pth", "--out", tmp_path / "c3d.safetensors").status == 0
-    model, case = vidtoolbox.load(tmp_path / "c3d.safetensors", "cpu").model, reference["cases"]["clip"]
+    model, case = vidtoolbox.load(tmp_path / "c3d.safetensors", "cpu"), reference["cases"]["clip"]
     with torch.inference_mode():
-        outputs = model.backbone(torch.from_numpy(np.random.RandomState(0).uniform(-2, 2, case["input_shape"])).float())
+        outputs = model.fast_model.backbone(
+            torch.from_numpy(np.random.RandomState(0).uniform(-2, 2, case["input_shape"])).float()
+        )
     assert relative_error(outputs["fc7"][0], case["fc7"]) < 1e-4
     assert len(model.class_names) == 7
-    assert sum(parameter.numel() for parameter in model.backbone.parameters()) == 77_995_776
+    assert sum(parameter.numel() for parameter in model.model.backbone.parameters()) == 77_995_776
 
 
 def caffe_layout(backbone):

@@ -29,7 +29,10 @@ def test_converted_weights_reproduce_the_authors_outputs(cli, tmp_path, referenc
     assert "--segments" in cli(*command).err
     assert cli(*command, "--segments", segments).status == 0
 
-    case, model = reference["cases"][f"segments_{segments}"], vidtoolbox.load(tmp_path / "tdn.safetensors", "cpu").model
+    case, model = (
+        reference["cases"][f"segments_{segments}"],
+        vidtoolbox.load(tmp_path / "tdn.safetensors", "cpu").fast_model,
+    )
     frames = torch.from_numpy(np.random.RandomState(0).uniform(-2, 2, case["input_shape"]).astype(np.float32))
     with torch.inference_mode():
         features = model.backbone(frames.flatten(0, 1).transpose(0, 1)[None])["segments"]

@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help=".json, .csv, .vtt, .srt, .eaf, .ls.json (Label Studio) or .html"
     )
+    parser.add_argument("--overwrite", action="store_true", help="replace an --out file that may hold labels")
     parser.add_argument("--clips", type=Path, metavar="DIR", help="also cut each found segment to a clip in DIR")
     parser.add_argument(
         "--draw", type=Path, metavar="DIR", help="also write each video to DIR with its labels drawn on"
@@ -36,13 +37,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from vidtoolbox.cli.printing import printable
-    from vidtoolbox.errors import VideoError, require_count
+    from vidtoolbox.errors import VideoError, require, require_count
     from vidtoolbox.inference.batch import forget_unfinished, gather_videos, unfinished_folder
     from vidtoolbox.outputs import Labelled, footage, writer_for
 
     require_count(top=1 if args.top is None else args.top)
     writer = writer_for(args.out) if args.out else None
     sources = gather_videos(args.inputs)
+    targets = writer.files(list(sources), args.out) if writer else {}
+    for file in set(targets.values()) if not args.overwrite else ():
+        require(
+            writer and not writer.may_hold_labels(file),
+            f"{file} exists, and may hold someone's labels. Add --overwrite, or choose another --out.",
+        )
 
     from vidtoolbox.engine.processes import is_first_process, process_group
     from vidtoolbox.inference.predictor import load
@@ -65,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
         if not isinstance(outcome, VideoError)
     ]
     if writer and videos:
-        files = writer.write(videos, args.out, several=len(sources) > 1)
+        files = writer.write(videos, targets)
         print(f"Wrote {files[0]}" + (f" and {len(files) - 1} more" if len(files) > 1 else ""))
         forget_unfinished(args.out)
     elif videos:

@@ -145,7 +145,7 @@ class ValLoop(BaseLoop):
         if self.runner.distributed:  # each process has BatchNorm statistics of its own; the saved ones are the first's
             for buffer in model.buffers():
                 distributed.broadcast(buffer, 0)
-        return analyse_shared(partial(analyse_videos, model), [record.path for record in records])
+        return analyse_shared(partial(analyse_videos, model.for_inference()), [record.path for record in records])
 
 
 def headline(values: dict[str, Any]) -> dict[str, float]:

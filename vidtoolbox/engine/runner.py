@@ -19,7 +19,7 @@ from vidtoolbox.engine import checkpoints
 from vidtoolbox.engine.loops import Schedule, TrainLoop, ValLoop, headline
 from vidtoolbox.errors import ConfigError, VidtoolboxError, require, suggest
 from vidtoolbox.evaluation import Metric
-from vidtoolbox.models import VideoModel
+from vidtoolbox.models import VideoModel, fast
 from vidtoolbox.registry import HOOKS, Settings
 from vidtoolbox.structures import VideoRecord
 
@@ -112,6 +112,7 @@ class VideoRunner(Runner):
         self._distributed = self.world_size > 1  # the process group was made by us, for CPUs too
 
     def wrap_model(self, model_wrapper_cfg: Any, model: Any) -> Any:
+        model = fast.for_training(model)
         if not self.distributed:
             return model
         devices = [self.device] if self.device.type == "cuda" else None

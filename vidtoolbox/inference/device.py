@@ -6,6 +6,7 @@ from typing import TypeVar
 import torch
 from torch import nn
 
+from vidtoolbox.allocator import reuse_freed_memory
 from vidtoolbox.errors import ConfigError, require
 
 Module = TypeVar("Module", bound=nn.Module)
@@ -31,6 +32,8 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
 
 def place(model: Module, device: torch.device) -> Module:
     """Move a model, with its convolutions in the channels-last layout that frames arrive in."""
+    if device.type == "cpu":
+        reuse_freed_memory()
     for module in model.to(device).modules():
         if isinstance(module, nn.Conv2d | nn.Conv3d):
             layout = torch.channels_last if isinstance(module, nn.Conv2d) else torch.channels_last_3d

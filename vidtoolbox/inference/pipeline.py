@@ -21,8 +21,10 @@ from vidtoolbox.video.survey import usable_cores
 def analyse_videos(
     model: VideoModel, paths: Sequence[str | Path], store: ScoreStore | None = None
 ) -> Iterator[VideoResult | VideoError]:
-    """A result for each path, in order, or the reason why that video has none. Decoding runs ahead in threads."""
-    model.eval()
+    """A result for each path, in order, or the reason why that video has none. Decoding runs ahead in threads.
+
+    `model` comes from `for_inference`.
+    """
     xp = choose_namespace(model.arrays, model.device)
     started = ((path, Prefetch(_decode(model, path, store))) for path in paths)
     ahead = deque(islice(started, min(max(usable_cores() // 2, 1), 8)))

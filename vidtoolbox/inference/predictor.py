@@ -1,6 +1,7 @@
 """A saved model, ready to predict."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,11 @@ class Predictor:
         self.model, self.card, self.config = model, card, config
         self._store = store
 
+    @cached_property
+    def fast_model(self) -> VideoModel:
+        """What predicts: made from `model` on first use."""
+        return self.model.for_inference()
+
     @property
     def class_names(self) -> list[str]:
         return self.model.output_names
@@ -47,7 +53,7 @@ class Predictor:
 
     def analyse_many(self, videos: Sequence[str | Path]) -> Iterator[VideoResult | VideoError]:
         """`analyse` for each video, decoding ahead. A bad video gives its error and costs the others nothing."""
-        return analyse_videos(self.model, videos, self._store)
+        return analyse_videos(self.fast_model, videos, self._store)
 
 
 def load(
@@ -68,7 +74,9 @@ def load(
     card, state = read_model_file(path)
     settings = Config({key: value for key, value in card.config.items() if value is not None})
     if config is not None:
-        settings = Config(config.to_dict() | {"model": _filled_in(config.to_dict().get("model"), card.config["model"])})
+        settings = Config(
+            config.to_dict() | {"model": _filled_in(config.to_dict().get("model", {}), card.config["model"])}
+        )
     apply_options(settings, options or {})
     resolved = settings.to_dict()
     model = place(restore_model(card, state, resolved["model"], path), target).eval()
@@ -84,8 +92,10 @@ def load(
 def _filled_in(given: Any, saved: Any) -> Any:
     """A config's settings, with those that training derived for the same parts."""
     if isinstance(given, dict) and isinstance(saved, dict) and given.get("type") == saved.get("type"):
-        return saved | {key: _filled_in(value, saved.get(key)) for key, value in given.items()}
+        left_out = {name for name in given.get("streams", ()) if saved.get("streams", {}).get(name) is None}
+        filled = saved | {key: _filled_in(value, saved.get(key)) for key, value in given.items()}
+        return filled | ({"streams": filled["streams"] | dict.fromkeys(left_out)} if left_out else {})
     if isinstance(given, list) and isinstance(saved, list):
         by_type = {part.get("type"): part for part in saved if isinstance(part, dict)}
         return [_filled_in(part, by_type.get(part.get("type"))) if isinstance(part, dict) else part for part in given]
-    return saved if given is None and isinstance(saved, dict) and "backbone" in saved else given
+    return saved if given == "auto" and saved is not None else given

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from vidtoolbox.errors import ConfigError, require
+from vidtoolbox.models import fast
 from vidtoolbox.models.heads.base import ClipLabels, Head
 from vidtoolbox.models.necks.base import Neck
 from vidtoolbox.models.shapes import Shapes
@@ -136,6 +137,10 @@ class VideoModel(nn.Module, ABC):
     def merged(self, output: Tensor) -> Tensor:
         """A head's output with one row for each input."""
         return output
+
+    def for_inference(self) -> "VideoModel":
+        """The fast twin of this model with its present weights."""
+        return fast.for_inference(self)
 
     def open(self, path: str | Path) -> VideoReader:
         return open_video(path, self.reader)

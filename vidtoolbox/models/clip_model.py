@@ -13,7 +13,7 @@ from vidtoolbox.models.backbones.base import Backbone
 from vidtoolbox.models.base import VideoModel
 from vidtoolbox.registry import MODELS, Settings, construct, parameters
 
-_BATCH_PIXELS = {"cpu": 2_000_000, "cuda": 16_000_000}
+_BATCH_PIXELS = {"cpu": 1_700_000, "cuda": 16_000_000}
 
 
 def build_backbone(backbone: Settings, preprocessing: Settings | None) -> tuple[Backbone, Preprocessing]:

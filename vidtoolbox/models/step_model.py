@@ -68,6 +68,10 @@ class StepModel(VideoModel):
         self._store = self._store or StepStore(self.encoders, self.rate, self.open)
         return self._store
 
+    def for_inference(self) -> "StepModel":
+        """What is trained here is small. A frozen backbone has its own fast twin."""
+        return self.eval()
+
     def dataset_context(self) -> dict[str, Any]:
         return {"store": self.store, "reader": self.reader}
 

@@ -2,7 +2,8 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -36,18 +37,31 @@ class Writer(ABC):
     labels_per_video: ClassVar[int | None] = 1
     """How many of a classifier's labels are written by default. None: all."""
 
+    is_edited: ClassVar[bool] = False
+    """People keep their own labels in such files, so an existing one is replaced only when asked."""
+
     @abstractmethod
     def text(self, videos: Sequence[Labelled], path: Path) -> str:
         """The contents of the file at `path`."""
 
-    def write(self, videos: Sequence[Labelled], path: Path, several: bool) -> list[Path]:
-        files = {path: videos}
-        if self.one_video and several:
-            stems = safe_names([video.name for video in videos])
-            files = {path.with_name(f"{path.stem}.{stem}{path.suffix}"): [video] for stem, video in zip(stems, videos)}
-        for file, share in files.items():
+    def files(self, names: Sequence[str], path: Path) -> dict[str, Path]:
+        """The file for each of the videos with these names."""
+        if not self.one_video or len(names) == 1:
+            return dict.fromkeys(names, path)
+        return {
+            name: path.with_name(f"{path.stem}.{stem}{path.suffix}") for name, stem in zip(names, safe_names(names))
+        }
+
+    def write(self, videos: Sequence[Labelled], files: Mapping[str, Path]) -> list[Path]:
+        shares = defaultdict(list)
+        for video in videos:
+            shares[files[video.name]].append(video)
+        for file, share in shares.items():
             write_text(file, self.text(share, file))
-        return list(files)
+        return list(shares)
+
+    def may_hold_labels(self, file: Path) -> bool:
+        return self.is_edited and file.exists()
 
 
 def writer_for(path: Path) -> Writer:

@@ -18,7 +18,7 @@ from vidtoolbox.registry import WRITERS
 class ELANWriter(Writer):
     """An ELAN file. A tier's annotations may not overlap, so overlapping ones go to further tiers."""
 
-    one_video = True
+    one_video = is_edited = True
 
     def text(self, videos: Sequence[Labelled], path: Path) -> str:
         (video,) = videos

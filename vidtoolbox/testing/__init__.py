@@ -13,11 +13,19 @@ from vidtoolbox.testing.data_parts import (
     check_sampler,
     check_transform,
 )
-from vidtoolbox.testing.model_parts import check_backbone, check_config, check_head, check_loss, check_neck
+from vidtoolbox.testing.model_parts import (
+    check_backbone,
+    check_config,
+    check_encoder,
+    check_head,
+    check_loss,
+    check_neck,
+)
 
 __all__ = [
     "check_backbone",
     "check_config",
+    "check_encoder",
     "check_format",
     "check_frame_sampler",
     "check_head",

@@ -1,28 +1,75 @@
 """Checks of networks, their parts, and whole configs."""
 
+import json
+import pickle
 import tempfile
 from collections.abc import Mapping
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 import vidtoolbox
 from vidtoolbox.data import UNLABELLED
 from vidtoolbox.demo.footage import make_clips, make_long_videos
-from vidtoolbox.models import Backbone, ClipLabels, Head, Loss, Neck, Shapes
+from vidtoolbox.models import Backbone, ClipLabels, Encoder, Head, Loss, Neck, PointLabels, Shape, Shapes
+from vidtoolbox.models.shapes import ANY_LENGTH
 from vidtoolbox.registry import MODELS, Settings
 from vidtoolbox.structures import Prediction
 from vidtoolbox.testing.data_parts import expect
 
-SHAPES: Shapes = {"features": (12,), "segments": (12, 4), "map": (12, 4, 3, 3)}
+SHAPES: Shapes = {
+    "features": (12,),
+    "segments": (12, 4),
+    "map": (12, 4, 3, 3),
+    "class_tower": (12, ANY_LENGTH),
+    "boundary_tower": (12, ANY_LENGTH),
+}
+_STEPS = 13
+
+
+def _clip_labels() -> dict[str, Tensor]:
+    """Two actions, background, and a window that is neither."""
+    return {
+        "label": torch.tensor([0, 2, 3, UNLABELLED]),
+        "overlap": torch.tensor([1.0, 0.75, 0.0, 0.5]),
+        "actionness": torch.tensor([1.0, 0.75, 0.0, 0.5]),
+        "window": torch.tensor([[0.0, 2.0], [4.0, 8.0], [9.0, 10.0], [12.0, 16.0]]),
+        "action": torch.tensor([[0.0, 2.0], [5.0, 8.0], [0.0, 0.0], [14.0, 16.0]]),
+        "action_label": torch.tensor([0, 2, 3, 1]),
+    }
+
+
+def _point_labels() -> dict[str, Tensor]:
+    """Two stretches with an action, one with none, and one that is all ignored."""
+    return {
+        "actions": torch.tensor([[[2.0, 7.0]]]).expand(4, 1, 2),
+        "action_labels": torch.tensor([[0], [2], [UNLABELLED], [UNLABELLED]]),
+        "ignored": (torch.arange(4) == 3)[:, None].expand(4, _STEPS),
+        "points": torch.stack([torch.arange(_STEPS) + 0.5, torch.ones(_STEPS), torch.ones(_STEPS)]).expand(
+            4, 3, _STEPS
+        ),
+    }
+
+
+_LABELS = {ClipLabels: _clip_labels, PointLabels: _point_labels}
+
+
+def _random(batch: int, shape: Shape) -> Tensor:
+    return torch.randn(batch, *(_STEPS if size == ANY_LENGTH else size for size in shape))
 
 
 def _expect_outputs(part: Backbone | Neck, outputs: Mapping[str, Tensor], batch: int) -> None:
     actual = {name: tuple(values.shape) for name, values in outputs.items()}
     stated = {name: (batch, *shape) for name, shape in part.shapes.items()}
-    expect(actual == stated, f"`shapes` promises {stated}, but `forward` gives {actual}.")
+    sizes = (pair for name in stated for pair in zip_longest(stated[name], actual.get(name, ())))
+    expect(
+        set(actual) == set(stated) and all(promised in (size, ANY_LENGTH) for promised, size in sizes),
+        f"`shapes` promises {stated}, but `forward` gives {actual}.",
+    )
 
 
 def _expect_gradients(part: nn.Module, loss: Tensor) -> None:
@@ -46,9 +93,30 @@ def check_backbone(settings: Settings, crop_size: int = 32) -> None:
     expect((together - alone).norm() <= 1e-3 * alone.norm(), "In eval mode a clip's output depends on its batch.")
 
 
+def check_encoder(settings: Settings) -> None:
+    encoder = MODELS.build_as(Encoder, settings, width=10)
+    json.dumps(encoder.identity())
+    with tempfile.TemporaryDirectory() as folder:
+        with vidtoolbox.open_video(next(make_clips(Path(folder), train=1, val=0).rglob("*.mp4"))) as video:
+            first, again = (np.stack(list(encoder.extract(video, np.arange(11) / 10))) for _ in range(2))
+    expect(
+        first.shape == (11, *encoder.step_shape),
+        f"`step_shape` is {encoder.step_shape}, but 11 steps gave {first.shape}.",
+    )
+    expect(np.array_equal(first, again), "`extract` is cached, so it must give the same every time.")
+    if encoder.augmentation is not None:
+        first = pickle.loads(pickle.dumps(encoder.augmentation))(
+            first.astype(np.float32), 1.1, np.random.default_rng(0)
+        )
+    encoded = encoder(torch.from_numpy(np.stack([first, again])).float(), torch.ones(2, 11, dtype=torch.bool))
+    expect(encoded.shape == (2, 11, 10), f"`forward` gives (batch, steps, width), not {tuple(encoded.shape)}.")
+    _expect_gradients(encoder, encoded.square().mean())
+
+
 def check_neck(settings: Settings, shapes: Shapes = SHAPES) -> None:
     neck = MODELS.build_as(Neck, settings, shapes=shapes)
-    outputs = neck({name: torch.randn(3, *shape, requires_grad=True) for name, shape in shapes.items()})
+    given = {name: _random(3, shape).requires_grad_() for name, shape in shapes.items()}
+    outputs = neck(given | ({"mask": torch.ones_like(given["mask"])} if "mask" in given else {}))
     _expect_outputs(neck, outputs, 3)
     _expect_gradients(neck, torch.stack([values.square().mean() for values in outputs.values()]).sum())
 
@@ -56,18 +124,9 @@ def check_neck(settings: Settings, shapes: Shapes = SHAPES) -> None:
 def check_head(settings: Settings, shapes: Shapes = SHAPES) -> None:
     head = MODELS.build_as(Head, settings, shapes=shapes, num_classes=3, background=True)
     head.balance(torch.full((4,), 0.25))
-    features = torch.randn(4, *head.shape)
-    # Two actions, background, and a window that is neither.
-    labels = ClipLabels(
-        label=torch.tensor([0, 2, 3, UNLABELLED]),
-        overlap=torch.tensor([1.0, 0.75, 0.0, 0.5]),
-        actionness=torch.tensor([1.0, 0.75, 0.0, 0.5]),
-        window=torch.tensor([[0.0, 2.0], [4.0, 8.0], [9.0, 10.0], [12.0, 16.0]]),
-        action=torch.tensor([[0.0, 2.0], [5.0, 8.0], [0.0, 0.0], [14.0, 16.0]]),
-        action_label=torch.tensor([0, 2, 3, 1]),
-    )
+    features, labels = _random(4, head.shape), _LABELS[head.learns_from]()
     for rows in (slice(None), slice(2, 3), slice(3, 4)):
-        some_labels = ClipLabels(**{name: values[rows] for name, values in vars(labels).items()})
+        some_labels = head.learns_from(**{name: values[rows] for name, values in labels.items()})
         _expect_gradients(head, head.loss(head(features[rows]), some_labels))
     fields = head.predict(head.eval()(features))
     expect(set(fields) == set(head.provides), f"`provides` is {head.provides}, but `predict` gives {list(fields)}.")
@@ -80,11 +139,11 @@ def check_head(settings: Settings, shapes: Shapes = SHAPES) -> None:
 def check_loss(settings: Settings, classes: bool = True) -> None:
     """`classes`: its targets are class indices, and not numbers of the output's shape."""
     loss = MODELS.build_as(Loss, settings)
-    target = torch.tensor([0, 2, 1, UNLABELLED]) if classes else torch.rand(4, 3)
+    target = torch.tensor([0, 2, 1, UNLABELLED]) if classes else torch.rand(4, 2)
     if classes:
         loss.balance(torch.tensor([0.5, 0.3, 0.2]))
     for rows in (slice(None), slice(3, 4)):
-        output = torch.rand(4, 3, requires_grad=True)
+        output = torch.rand(4, 3 if classes else 2, requires_grad=True)
         _expect_gradients(loss, loss(output[rows], target[rows], torch.tensor([1.0, 0.8, 0.0, 0.4])[rows]))
         expect(output.grad is not None and output.grad.isfinite().all(), "The output's gradient is not finite.")
 

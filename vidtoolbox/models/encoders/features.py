@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from torch import Tensor, nn
 from vidtoolbox.data.clip_stream import stream_clips
 from vidtoolbox.data.frame_sampling import spread_over
 from vidtoolbox.errors import VideoError, require, require_count
+from vidtoolbox.models import fast
+from vidtoolbox.models.backbones.base import Backbone
 from vidtoolbox.models.clip_model import build_backbone, clips_per_batch, describe_clips
 from vidtoolbox.models.encoders.base import Encoder
 from vidtoolbox.registry import MODELS, Settings
@@ -41,6 +44,7 @@ class ClipFeatures(VectorEncoder):
     """Any backbone, frozen: its "features" for a clip of `span` seconds, taken `every` so many seconds."""
 
     videos_at_once = 1
+    keeps_plain_form = True  # see `_fast_backbone`
 
     def __init__(
         self,
@@ -87,10 +91,14 @@ class ClipFeatures(VectorEncoder):
         for vector, count in zip((vector for batch in batches for vector in self._features(batch)), repeats):
             yield from [vector] * count
 
+    @cached_property
+    def _fast_backbone(self) -> Backbone:
+        return fast.for_inference(self.backbone)
+
     def _features(self, batch: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
             clips = torch.from_numpy(batch).to(self.backbone.pixel_mean.device).flatten(0, 1)
-            features = self.backbone(self.backbone.normalize(clips))["features"]
+            features = self._fast_backbone(self.backbone.normalize(clips))["features"]
             return features.unflatten(0, batch.shape[:2]).mean(dim=1).float().clamp(-6e4, 6e4).cpu().numpy()
 
 

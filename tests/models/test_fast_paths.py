@@ -1,0 +1,93 @@
+"""Fast twins against the plain networks."""
+
+import copy
+
+import pytest
+import torch
+from helpers import relative_error
+from torch.nn import functional as F
+
+from vidtoolbox.inference.device import place
+from vidtoolbox.models import C3D, TDN, fast
+from vidtoolbox.ops import onednn, winograd
+
+needs_onednn = pytest.mark.skipif(not onednn.is_usable(), reason="the CPU fast paths stand aside on this processor")
+NETWORKS = {
+    "c3d": (lambda size: C3D((64, 128, 128, 128, 128), 2100, dropout=0, frames=17, crop_size=size), 37),
+    "c3d with batch norm": (lambda size: C3D((8, 64, 128, 128, 8), 32, True, dropout=0, crop_size=size), 32),
+    "tdn50": (lambda size: TDN(50, 3, width=32, crop_size=size), 75),
+    "tdn18": (lambda size: TDN(18, 2, width=32, long_term_fusion="add", crop_size=size), 70),
+}
+
+
+@pytest.fixture(autouse=True)
+def winograd_at_any_size(monkeypatch):
+    for module in (fast.inference, fast.training):
+        monkeypatch.setattr(module, "_LEAST_PIXELS", 1)
+    monkeypatch.setattr(winograd, "_BLOCK_BYTES", 1 << 16)
+    torch.manual_seed(0)
+
+
+@needs_onednn
+@pytest.mark.parametrize("shape", [(1, 1, 1, 1), (3, 2, 7, 7), (2, 5, 15, 9), (2, 8, 29, 250), (5, 1, 16, 3)])
+def test_winograd_and_its_gradients(shape):
+    taps = 3 if shape[1] > 1 else 1
+    x, weight = torch.randn(*shape, 6, requires_grad=True), torch.randn(10, 6, taps, 3, 3, requires_grad=True)
+    expected = F.conv3d(x.double().permute(0, 4, 1, 2, 3), weight.double(), padding=(taps // 2, 1, 1)).permute(
+        0, 2, 3, 4, 1
+    )
+    actual, seed = winograd.Convolution.apply(x, weight), torch.randn(*shape, 10)
+    assert relative_error(actual.detach(), expected.detach()) < 2e-5
+    for ours, theirs in zip(*(torch.autograd.grad((y * seed).sum(), (x, weight)) for y in (actual, expected))):
+        assert relative_error(ours, theirs) < 2e-5
+
+
+def network(name):
+    build, size = NETWORKS[name]
+    plain = build(size)
+    plain.init_weights()
+    clips = torch.randn(2, plain.layout.frames, size, size, 3).permute(0, 4, 1, 2, 3)
+    with torch.no_grad():
+        for _ in range(3):  # BatchNorm statistics that are worth folding
+            plain(clips)
+    return place(plain, torch.device("cpu")), clips
+
+
+@needs_onednn
+@pytest.mark.parametrize("name", NETWORKS)
+def test_inference_gives_the_same_outputs_and_leaves_the_model_alone(name):
+    plain, clips = network(name)
+    before = copy.deepcopy(plain.state_dict())
+    twin = fast.for_inference(plain)
+    assert any(isinstance(module, fast.inference.Folded) for module in twin.modules())
+    with torch.inference_mode():
+        for batch in (clips, clips[:1].contiguous()):
+            actual = twin(batch)
+            for output, expected in plain(batch).items():
+                assert relative_error(actual[output], expected) < 1e-4
+    assert all(torch.equal(value, before[key]) for key, value in plain.state_dict().items())
+
+
+@needs_onednn
+@pytest.mark.parametrize("name", NETWORKS)
+def test_training_gives_the_same_gradients_to_the_same_parameters(name):
+    plain, clips = network(name)
+    twin = fast.for_training(plain.eval())  # batch statistics of two clips would magnify any rounding
+    assert any(isinstance(module, fast.training.WinogradConv) for module in twin.modules())
+    assert {name: id(p) for name, p in twin.named_parameters()} == {name: id(p) for name, p in plain.named_parameters()}
+    gradients = [
+        torch.autograd.grad(m(clips)["features"].square().sum(), list(plain.parameters())) for m in (twin, plain)
+    ]
+    # A ReLU or a pool right at a tie can fall either way, which moves gradients more than outputs.
+    assert relative_error(*(torch.cat([part.flatten() for part in parts]) for parts in gradients)) < 3e-3
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_mixed_precision_keeps_close_and_gives_float32(device):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    plain, clips = network("c3d with batch norm")
+    plain, clips = place(plain, torch.device(device)).eval(), clips.to(device)
+    actual, expected = (model(clips)["features"].detach().cpu() for model in (fast.gpu.exchange(plain), plain))
+    assert actual.dtype == torch.float32
+    assert 0 < relative_error(actual, expected) < 0.05

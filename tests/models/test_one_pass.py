@@ -1,0 +1,136 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from helpers import encode
+
+import vidtoolbox
+from vidtoolbox import testing
+from vidtoolbox.data import UNLABELLED
+from vidtoolbox.errors import VideoError
+from vidtoolbox.models import DIoULoss, PointLabels, TemporalPyramid, build_model, one_pass_detector, step_model
+from vidtoolbox.video.flow import MotionMaps
+
+DETECTOR = dict(
+    type="OnePassDetector",
+    streams=dict(motion=dict(type="MotionEncoder", channels=4)),
+    width=16,
+    neck=dict(type="TemporalPyramid", levels=3, level_convs=True),
+    heads=dict(classes=dict(type="PointClassHead"), boundaries=dict(type="PointBoundaryHead")),
+)
+
+
+def test_parts_keep_their_contracts():
+    steps = {"steps": (12, -1), "mask": (1, -1)}
+    for neck in ("TemporalPooling", "TemporalPyramid"):
+        testing.check_neck(dict(type=neck), steps)
+    for head in ("PointClassHead", "PointBoundaryHead"):
+        testing.check_head(dict(type=head))
+    for loss in ("FocalLoss", "DIoULoss"):
+        testing.check_loss(dict(type=loss), classes=False)
+    testing.check_encoder(dict(type="MotionEncoder"))
+    testing.check_encoder(dict(type="ClipFeatures", backbone=dict(type="TDN", depth=18, width=4, crop_size=32)))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_assignment_matches_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    starts = rng.uniform(0, 80, 5)
+    actions = np.stack([starts, np.minimum(starts + 1.5 + rng.exponential(15, 5), 100)], axis=1).astype(np.float32)
+    actions[1], classes = actions[0], [0, 1, 2, 0, UNLABELLED]
+    points = TemporalPyramid({"steps": (2, -1)}, levels=4)(
+        {"steps": torch.ones(1, 2, 100), "mask": torch.ones(1, 1, 100)}
+    )["points"]
+    labels = PointLabels(
+        torch.tensor(actions[None]), torch.tensor([classes]), torch.zeros(1, 100, dtype=torch.bool), points
+    )
+    expected, distances = np.zeros((points.shape[2], 3)), []
+    for point, (time, stride, valid) in enumerate(points[0].T.tolist()):
+        low, high = {1: (0, 4), 2: (4, 8), 4: (8, 16), 8: (16, np.inf)}.get(stride, (0, 0))
+        fitting = [
+            (end - start, label, start, end)
+            for (start, end), label in zip(actions[:4], classes)
+            if valid
+            and start < time < end
+            and abs(time - (start + end) / 2) <= 1.5 * stride
+            and low <= max(time - start, end - time) <= high
+        ]
+        expected[point, [label for length, label, *_ in fitting if length <= min(fitting)[0] + 1e-3]] = 1
+        distances += [[(time - min(fitting)[2]) / stride, (min(fitting)[3] - time) / stride]] if fitting else []
+    assert np.array_equal(labels.classes(3)[0], expected)
+    assert np.allclose(labels.distances(), distances, atol=0.011)
+
+
+def test_diou():
+    assert DIoULoss()(torch.tensor([[1.0, 3.0]]), torch.tensor([[1.0, 3.0]])) == 0
+    assert DIoULoss()(torch.tensor([[1.0, 1.0]]), torch.tensor([[1.0, 3.0]])) == pytest.approx(0.5 + 1 / 16)
+
+
+@pytest.mark.parametrize("steps", [1, 37, 300])
+def test_a_video_in_pieces_scores_as_in_one_pass_and_padding_changes_nothing(monkeypatch, steps):
+    monkeypatch.setattr(step_model, "_BATCH_STEPS", 16)
+    monkeypatch.setattr(one_pass_detector, "_STRETCH_STEPS", 8)
+    torch.manual_seed(0)
+    model, maps = build_model(DETECTOR, ["a", "b"]).eval(), torch.randn(steps, 2, 32, 32) * 0.2
+    info = vidtoolbox.video.VideoInfo(np.arange(steps + 1) / 10, 1, 1)
+    with torch.inference_mode():
+        pieces = model.scores(info, ({"motion": piece.numpy()} for piece in maps.split(23)))
+        padded = torch.cat([maps, torch.zeros(11, 2, 32, 32)])
+        whole = model({"motion": padded[None], "mask": (torch.arange(len(padded)) < steps)[None]})
+    expected = torch.cat(
+        [whole["class_scores"][whole["valid"]], (whole["span"][whole["valid"]] / 10).clamp(0, steps / 10)], dim=1
+    )
+    actual = torch.cat([pieces["class_scores"], pieces["segment"].float()], dim=1)
+    assert len(actual) == len(expected)
+    assert (actual[:, None] - expected).abs().amax(dim=2).amin(dim=0).max() < 1e-4
+
+
+def test_flow_shows_the_subject_and_not_the_camera_or_the_light():
+    rng = np.random.default_rng(0)
+    scene, subject = (cv2.GaussianBlur(rng.uniform(0, 255, (side, side, 3)), (0, 0), 1.5) for side in (200, 40))
+
+    def frame(pan, fall, light):
+        picture = scene.copy()
+        picture[80 + fall : 120 + fall, 80:120] = subject
+        return MotionMaps.prepare((picture[40:160, 20 + pan : 180 + pan] * light).astype(np.uint8))
+
+    maps = MotionMaps(120, 160, 32)
+    across, down = maps.between(frame(0, 0, 1), frame(3, 2, 0.4)) * 120
+    assert down[14:18, 14:17].mean() == pytest.approx(2, abs=0.7)
+    assert np.abs(across).mean() < 0.1
+    assert np.abs(maps.between(frame(0, 0, 1), frame(3, 0, 0.4))).mean() * 120 < 0.05
+
+
+def test_cached_features_are_exact_and_never_stale(tmp_path):
+    path = encode(tmp_path / "v.mp4")
+    model, other = build_model(DETECTOR, ["a"]), build_model(DETECTOR | {"rate": 5}, ["a"])
+    computed = np.stack(list(model.store.steps("motion", path)))
+    model.store.fill([path], [vidtoolbox.open_video(path).info])
+    assert np.array_equal(model.store.cache.load(model.store.key("motion", path)), computed)
+    assert len(list(other.store.steps("motion", path))) == 12
+    encode(path, 30)
+    assert len(list(model.store.steps("motion", path))) == 12
+
+
+def test_it_learns_overlapping_actions_from_ready_features_in_seconds(tmp_path):
+    rng, database = np.random.default_rng(0), {}
+    (tmp_path / "i3d_features").mkdir()
+    for number in range(12):
+        fps, start = (30, 25)[number % 2], rng.uniform(2, 8)
+        spans = {"a": [start, start + 5], "b": [start + 3, start + 6]} if number != 1 else {}
+        times = (np.arange(150) * 4 + 8) / fps
+        features = rng.normal(0, 0.2, (150, 8))
+        for channel, (first, last) in enumerate(spans.values()):
+            features[(times > first) & (times < last), channel] += 1
+        np.save(tmp_path / f"i3d_features/v{number}.npy", features.astype(np.float32))
+        actions = [{"label": label, "segment": span} for label, span in spans.items()]
+        database[f"v{number}"] = {"subset": "Validation" if number < 9 else "Test", "fps": fps, "annotations": actions}
+    (tmp_path / "annotations").mkdir()
+    (tmp_path / "annotations/thumos14.json").write_text(json.dumps({"database": database}))
+    options = {"model.width": 32, "model.streams.i3d.channels": 8, "model.neck.levels": 4, "train_cfg.max_iters": 250}
+    options |= {"train_dataloader.dataset.length": 128, "optim_wrapper.optimizer.lr": 5e-3, "param_scheduler.0.end": 10}
+    assert vidtoolbox.train("maxer_thumos14_i3d", tmp_path, tmp_path / "run", options)["mAP"]["0.7"] > 0.9
+    with pytest.raises(VideoError, match=r"\.npy"):
+        vidtoolbox.load(tmp_path / "run").predict(encode(tmp_path / "v.mp4"))

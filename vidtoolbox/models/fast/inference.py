@@ -1,0 +1,128 @@
+"""Inference on a CPU: BatchNorms folded in, activations and sums fused, and Winograd's algorithm where it wins."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.utils.fusion import fuse_conv_bn_weights
+
+from vidtoolbox.models.backbones.c3d import ConvPool
+from vidtoolbox.models.backbones.resnet import ConvNorm
+from vidtoolbox.models.backbones.temporal_difference import LongTermMotion
+from vidtoolbox.models.fast.training import as_maps, as_volume, suits_winograd
+from vidtoolbox.ops import onednn, winograd
+from vidtoolbox.ops.onednn import PackedConv
+
+_LEAST_PIXELS = 700  # in a batch: below this, the larger transformed weights cost more to load than they save
+_FRAME_PIXELS = 20_000  # that C3D's first layer takes at a time, so that they are pooled while still in the cache
+
+
+class Folded(nn.Module):
+    """A convolution with its BatchNorm in its weights."""
+
+    def __init__(self, conv: Any, norm: Any) -> None:
+        super().__init__()
+        self.weight, self.bias = conv.weight.detach(), None if conv.bias is None else conv.bias.detach()
+        if not isinstance(norm, nn.Identity):
+            statistics = norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+            self.weight, self.bias = (
+                value.detach() for value in fuse_conv_bn_weights(self.weight, self.bias, *statistics)
+            )
+        self._suits_winograd = suits_winograd(conv)
+        self._plans: dict[torch.Size, tuple[winograd.Plan, list[PackedConv]]] = {}
+
+    def by_winograd(self, x: Tensor) -> Tensor | None:
+        """(N, depth, H, W, O) without the bias, or None where the direct way is quicker."""
+        if not self._suits_winograd or x.numel() < _LEAST_PIXELS * x.shape[1]:
+            return None
+        volume, weight = as_volume(x), self.weight if x.ndim == 5 else self.weight[:, :, None]
+        if (size := volume.shape[1:3]) not in self._plans:
+            plan = winograd.Plan(size[0], size[1], weight.shape[2])
+            self._plans = {size: (plan, plan.pack(weight))}
+        plan, kernels = self._plans[size]
+        return plan.convolve(volume, kernels)
+
+
+class FusedConvNorm(Folded):
+    def __init__(self, unit: ConvNorm) -> None:
+        super().__init__(unit.conv, unit.norm)
+        self.relu = unit.relu
+        self.direct = PackedConv(
+            self.weight, self.bias, unit.conv.stride, unit.conv.padding, "relu" if unit.relu else "none"
+        )  # type: ignore[arg-type]
+
+    def forward(self, x: Tensor, shortcut: Tensor | None = None) -> Tensor:
+        if (volume := self.by_winograd(x)) is None:
+            return self.direct(x.contiguous(memory_format=torch.channels_last), shortcut)
+        x = as_maps(volume.add_(self.bias), 4)  # type: ignore[arg-type]
+        x = x if shortcut is None else x.add_(shortcut)
+        return x.relu_() if self.relu else x
+
+
+class FusedConvPool(Folded):
+    """The bias and the ReLU come after the pool, where there is up to eight times less to do."""
+
+    def __init__(self, layer: ConvPool) -> None:
+        super().__init__(layer.conv, layer.norm)
+        self.pool: Any = layer.pool
+        self.time_as_channels = PackedConv(self.weight.transpose(1, 2).flatten(1, 2), padding=(1, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.shape[1] == 3 and getattr(self.pool, "kernel_size", (1,))[0] == 1:
+            pooled = self._from_pixels(as_volume(x))
+        elif (volume := self.by_winograd(x)) is not None:
+            pooled = self._pooled(volume)
+        else:
+            pooled = self._pooled(as_volume(F.conv3d(x, self.weight, padding=1)))
+        return as_maps(pooled.add_(self.bias).relu_(), 5)  # type: ignore[arg-type]
+
+    def _from_pixels(self, volume: Tensor) -> Tensor:
+        """Three channels leave a 3-D kernel idle, so each frame is joined by its neighbours and convolved in 2-D."""
+        padded = F.pad(volume, (0, 0, 0, 0, 0, 0, 1, 1))
+        frames = torch.cat([padded[:, :-2], volume, padded[:, 2:]], dim=4).flatten(0, 1)
+        pieces = frames.permute(0, 3, 1, 2).split(max(_FRAME_PIXELS // (frames.shape[1] * frames.shape[2]), 1))
+        pooled = torch.cat([self._pooled(as_volume(self.time_as_channels(piece)))[:, 0] for piece in pieces])
+        return pooled.unflatten(0, volume.shape[:2])
+
+    def _pooled(self, volume: Tensor) -> Tensor:
+        if isinstance(self.pool, nn.Identity):
+            return volume
+        if any(self.pool.padding):
+            return as_volume(self.pool(as_maps(volume, 5)))
+        for dimension in (number for number, kernel in enumerate(self.pool.kernel_size, 1) if kernel == 2):
+            pairs = volume.narrow(dimension, 0, volume.shape[dimension] // 2 * 2).unflatten(dimension, (-1, 2))
+            volume = torch.maximum(*pairs.unbind(dimension + 1))  # max_pool3d would also find the indices
+        return volume
+
+
+class FusedLongTermMotion(nn.Module):
+    """Both directions in one batch, which is exact in eval mode, with the sigmoid inside the last convolution."""
+
+    def __init__(self, plain: Any) -> None:
+        super().__init__()
+        self.plain = plain
+        self.gates = PackedConv(plain.expand.weight, plain.expand.bias, activation="sigmoid")
+
+    def forward(self, x: Tensor) -> Tensor:
+        narrow = self.plain.multi_scale(torch.cat(self.plain.differences(x)))
+        ahead, behind = self.gates(narrow.contiguous(memory_format=torch.channels_last)).chunk(2)
+        return torch.lerp(ahead, behind, 0.5, out=ahead).add_(0.5).mul_(x)
+
+
+class FusedLinear(nn.Module):
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = linear.weight, linear.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        return onednn.linear(x.contiguous(), self.weight, self.bias)
+
+
+RULES: dict[type, Callable[[Any], nn.Module]] = {
+    ConvNorm: FusedConvNorm,
+    ConvPool: FusedConvPool,
+    LongTermMotion: lambda module: FusedLongTermMotion(module) if module.fusion == "gate" else module,
+    nn.Linear: lambda module: FusedLinear(module) if module.weight.numel() > 1 << 22 else module,
+}

@@ -1,0 +1,49 @@
+"""oneDNN's fused operators, as torch carries them. Weights are laid out once, and not on every call."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import torch
+from torch import Tensor
+
+
+@cache
+def is_usable() -> bool:
+    """On x86 with AVX2 or later, where they were measured. This depends on the machine alone, never on a timing."""
+    names = ("_convolution_pointwise", "_reorder_convolution_weight", "_linear_pointwise")
+    is_there = torch.backends.mkldnn.is_available() and all(hasattr(torch.ops.mkldnn, name) for name in names)
+    return is_there and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+
+class PackedConv:
+    """A 2-D convolution on channels-last input, with no gradient. `activation` is "none", "relu" or "sigmoid"."""
+
+    def __init__(
+        self,
+        weight: Tensor,
+        bias: Tensor | None = None,
+        stride: Sequence[int] = (1, 1),
+        padding: Sequence[int] = (0, 0),
+        activation: str = "none",
+    ) -> None:
+        self.outputs, self.bias, self.activation = len(weight), bias, activation
+        self._geometry = list(padding), list(stride), [1, 1], 1
+        self._weight = weight
+
+    def __call__(self, x: Tensor, added: Tensor | None = None) -> Tensor:
+        """activation(convolution + added)"""
+        ops = torch.ops.mkldnn
+        if not self._weight.is_mkldnn:  # the best layout depends on the input's size
+            self._weight = ops._reorder_convolution_weight(self._weight, *self._geometry, list(x.shape))
+        if added is None:
+            return ops._convolution_pointwise.default(
+                x, self._weight, self.bias, *self._geometry, self.activation, [], ""
+            )
+        after = None if self.activation == "none" else self.activation
+        return ops._convolution_pointwise.binary(
+            x, added, self._weight, self.bias, *self._geometry, "add", 1.0, after, [], ""
+        )
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
