@@ -68,7 +68,8 @@ def originals(folder):
         ),
         "frames.csv": "video,start_frame,end_frame,label\nv,1,9,a\n",
         "list.txt": "v.mp4 0\na.mkv 1\n",
-        "boris.tsv": "Observation id\tMedia file\tBehavior\tBehavior type\tStart (s)\tStop (s)\no\tv.mp4\ta\tSTATE\t0.1\t1\n",
+        "boris.tsv": "Observation id\tMedia file\tBehavior\tBehavior type\tStart (s)\tStop (s)\n"
+        "o\tv.mp4\ta\tSTATE\t0.1\t1\n",
         "via.csv": "# CSV_HEADER = metadata_id,file_list,temporal_segment_start,temporal_segment_end,metadata\n"
         '"k","[""v.mp4""]",0,1,"{""x"":""a""}"\n',
     }

@@ -76,19 +76,26 @@ def test_elan():
         read_annotations(path, dict(type="ELAN", tiers=["txet"]))
 
 
-def test_elan_references_origins_and_missing_times(tmp_path):
-    def entry(kind, key, text, links):
-        return f'<ANNOTATION><{kind}_ANNOTATION ANNOTATION_ID="{key}" {links}><ANNOTATION_VALUE>{text}</ANNOTATION_VALUE></{kind}_ANNOTATION></ANNOTATION>'
+EAF = """<ANNOTATION_DOCUMENT>
+<HEADER><MEDIA_DESCRIPTOR MEDIA_URL="file:///C:/my%20clip.mp4" TIME_ORIGIN="500"/></HEADER>
+<TIME_ORDER>
+  <TIME_SLOT TIME_SLOT_ID="1" TIME_VALUE="1000"/><TIME_SLOT TIME_SLOT_ID="2" TIME_VALUE="2500"/>
+  <TIME_SLOT TIME_SLOT_ID="3"/>
+</TIME_ORDER>
+<TIER TIER_ID="unit">
+  <ANNOTATION><ALIGNABLE_ANNOTATION ANNOTATION_ID="a" TIME_SLOT_REF1="1" TIME_SLOT_REF2="2"/></ANNOTATION>
+  <ANNOTATION><ALIGNABLE_ANNOTATION ANNOTATION_ID="b" TIME_SLOT_REF1="2" TIME_SLOT_REF2="3">
+    <ANNOTATION_VALUE>untimed</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION>
+</TIER>
+<TIER TIER_ID="kind">
+  <ANNOTATION><REF_ANNOTATION ANNOTATION_ID="c" ANNOTATION_REF="a">
+    <ANNOTATION_VALUE>wave</ANNOTATION_VALUE></REF_ANNOTATION></ANNOTATION>
+</TIER>
+</ANNOTATION_DOCUMENT>"""
 
-    slots = '<TIME_SLOT TIME_SLOT_ID="1" TIME_VALUE="1000"/><TIME_SLOT TIME_SLOT_ID="2" TIME_VALUE="2500"/><TIME_SLOT TIME_SLOT_ID="3"/>'
-    timed = entry("ALIGNABLE", "a", "", 'TIME_SLOT_REF1="1" TIME_SLOT_REF2="2"') + entry(
-        "ALIGNABLE", "b", "x", 'TIME_SLOT_REF1="2" TIME_SLOT_REF2="3"'
-    )
-    referring = entry("REF", "c", "wave", 'ANNOTATION_REF="a"')
-    (tmp_path / "a.eaf").write_text(
-        '<ANNOTATION_DOCUMENT><HEADER><MEDIA_DESCRIPTOR MEDIA_URL="file:///C:/my%20clip.mp4" TIME_ORIGIN="500"/></HEADER>'
-        f'<TIME_ORDER>{slots}</TIME_ORDER><TIER TIER_ID="unit">{timed}</TIER><TIER TIER_ID="kind">{referring}</TIER></ANNOTATION_DOCUMENT>'
-    )
+
+def test_elan_references_origins_and_missing_times(tmp_path):
+    (tmp_path / "a.eaf").write_text(EAF)
     annotations = read_annotations(tmp_path)
     assert [(r.name, spans(r)) for r in annotations.records] == [("my clip.mp4", [("wave", 1.5, 3)])]
     assert len(annotations.notes) == 2

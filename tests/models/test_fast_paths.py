@@ -24,6 +24,7 @@ NETWORKS = {
 def winograd_at_any_size(monkeypatch):
     for module in (fast.inference, fast.training):
         monkeypatch.setattr(module, "_LEAST_PIXELS", 1)
+    monkeypatch.setattr(fast.inference, "_LEAST_PIXELS_IF_LARGE", 1)
     monkeypatch.setattr(winograd, "_BLOCK_BYTES", 1 << 16)
     torch.manual_seed(0)
 

@@ -20,30 +20,30 @@ class FrameStore:
         self.paths, self.resize, self.reader = paths, resize, reader
         self.infos = require_readable(paths, reader)
         self._cache = ArrayCache("frames")
-        self._keys: dict[int, str] = {}
+        self.keys: dict[int, str] = {}
         planned: dict[str, int] = {}
         room = cache_budget_bytes()
         for video, (path, info) in enumerate(zip(paths, self.infos)):
             height, width = info.size_after(resize)
             if (room := room - len(info) * height * width * 3) < 0:
                 break
-            self._keys[video] = key = fingerprint(path, [height, width, reader])
+            self.keys[video] = key = fingerprint(path, [height, width, reader])
             for first in range(0, len(info), _CHUNK):
                 planned[f"{key}-{first}"] = min(_CHUNK, len(info) - first) * height * width * 3
         self._cache.make_room(planned)
 
     def read(self, video: int, indices: np.ndarray) -> np.ndarray:
-        if video in self._keys:
+        if video in self.keys:
             firsts = indices // _CHUNK * _CHUNK
             chunks = {first: self._chunk(video, first) for first in set(firsts.tolist())}
             if all(chunk is not None for chunk in chunks.values()):
                 return np.stack([chunks[first][index - first] for first, index in zip(firsts, indices)])  # type: ignore[index]
-            del self._keys[video]  # the disk is full
+            del self.keys[video]  # the disk is full
         with open_video(self.paths[video], self.reader) as opened:
             return opened.read(indices, self.resize)
 
     def _chunk(self, video: int, first: int) -> np.ndarray | None:
-        key, info = f"{self._keys[video]}-{first}", self.infos[video]
+        key, info = f"{self.keys[video]}-{first}", self.infos[video]
         if (chunk := self._cache.load(key)) is not None:
             return chunk
         indices, size = np.arange(first, min(first + _CHUNK, len(info))), info.size_after(self.resize)

@@ -16,7 +16,7 @@ def is_usable() -> bool:
 
 
 class PackedConv:
-    """A 2-D convolution on channels-last input, with no gradient. `activation` is "none", "relu" or "sigmoid"."""
+    """A convolution on channels-last input, with no gradient. `activation` is "none", "relu" or "sigmoid"."""
 
     def __init__(
         self,
@@ -25,23 +25,33 @@ class PackedConv:
         stride: Sequence[int] = (1, 1),
         padding: Sequence[int] = (0, 0),
         activation: str = "none",
+        input_shape: Sequence[int] | None = None,
     ) -> None:
         self.outputs, self.bias, self.activation = len(weight), bias, activation
-        self._geometry = list(padding), list(stride), [1, 1], 1
+        self._geometry = list(padding), list(stride), [1] * len(stride), 1
         self._weight = weight
+        if input_shape is not None:
+            self._pack(input_shape)
 
-    def __call__(self, x: Tensor, added: Tensor | None = None) -> Tensor:
-        """activation(convolution + added)"""
+    def _pack(self, input_shape: Sequence[int]) -> None:
+        """The best layout depends on the input's size, so without one this waits for the first call."""
+        self._weight = torch.ops.mkldnn._reorder_convolution_weight(self._weight, *self._geometry, list(input_shape))
+
+    def __call__(self, x: Tensor, added: Tensor | None = None, in_place: bool = False) -> Tensor:
+        """activation(convolution + added), written over `added` if `in_place`."""
         ops = torch.ops.mkldnn
-        if not self._weight.is_mkldnn:  # the best layout depends on the input's size
-            self._weight = ops._reorder_convolution_weight(self._weight, *self._geometry, list(x.shape))
+        if not self._weight.is_mkldnn:
+            self._pack(x.shape)
         if added is None:
             return ops._convolution_pointwise.default(
                 x, self._weight, self.bias, *self._geometry, self.activation, [], ""
             )
         after = None if self.activation == "none" else self.activation
-        return ops._convolution_pointwise.binary(
-            x, added, self._weight, self.bias, *self._geometry, "add", 1.0, after, [], ""
+        rest = self._weight, self.bias, *self._geometry, "add", 1.0, after, [], ""
+        return (
+            ops._convolution_pointwise_.binary(added, x, *rest)
+            if in_place
+            else ops._convolution_pointwise.binary(x, added, *rest)
         )
 
 

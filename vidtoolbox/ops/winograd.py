@@ -64,12 +64,6 @@ class Plan:
         self.positions = len(self.down.kernel) * len(self.time.kernel)
         self.to_positions = torch.kron(self.down.kernel, self.time.kernel)  # (positions, height taps * time taps)
 
-    def kernels(self, weight: Tensor) -> Tensor:
-        """(O, C, time, 3, 3) to (positions, O, C, 1, 3), each channels last."""
-        outputs, channels = weight.shape[:2]
-        by_tap = weight.permute(3, 2, 0, 4, 1).reshape(self.to_positions.shape[1], -1)
-        return (self.to_positions @ by_tap).view(-1, outputs, 1, 3, channels).permute(0, 1, 4, 2, 3)
-
     def blocks(self, x: Tensor, outputs: int, least_pixels: int = _BLOCK_PIXELS) -> Iterator[tuple[slice, range]]:
         """Ranges of samples and of tile rows."""
         samples, _, _, width, channels = x.shape
@@ -108,7 +102,13 @@ class Plan:
                 torch.bmm(matrix.expand(depth, -1, -1), source.transpose(0, 1), out=target)
 
     def pack(self, weight: Tensor) -> list[PackedConv]:
-        return [PackedConv(kernel, padding=(0, 1)) for kernel in self.kernels(weight)]
+        """(O, C, time, 3, 3) as a convolution along the width for each position."""
+        outputs, channels = weight.shape[:2]
+        by_tap = weight.permute(3, 2, 0, 4, 1).reshape(self.to_positions.shape[1], -1)
+        # A few positions at a time: all of them together are four times the size of the weight.
+        groups = (rows @ by_tap for rows in self.to_positions.split(len(self.time.kernel)))
+        kernels = (kernel for group in groups for kernel in group.view(-1, outputs, 1, 3, channels))
+        return [PackedConv(k.permute(0, 3, 1, 2), padding=(0, 1), input_shape=(1, channels, 16, 28)) for k in kernels]
 
     def convolve(self, x: Tensor, kernels: Sequence[PackedConv]) -> Tensor:
         outputs = kernels[0].outputs

@@ -97,7 +97,8 @@ def check_encoder(settings: Settings) -> None:
     encoder = MODELS.build_as(Encoder, settings, width=10)
     json.dumps(encoder.identity())
     with tempfile.TemporaryDirectory() as folder:
-        with vidtoolbox.open_video(next(make_clips(Path(folder), train=1, val=0).rglob("*.mp4"))) as video:
+        sample = next(make_clips(Path(folder), train=1, val=0).rglob("*.mp4"))
+        with vidtoolbox.open_video(sample) as video:
             first, again = (np.stack(list(encoder.extract(video, np.arange(11) / 10))) for _ in range(2))
     expect(
         first.shape == (11, *encoder.step_shape),

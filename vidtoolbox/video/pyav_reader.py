@@ -42,8 +42,12 @@ class PyAVReader(VideoReader):
         for number in indices.tolist():
             self._unwanted = lambda frame: not wanted[frame]
             with reading(self.path):
-                picture = self._scaler.reformat(self._frame(number), width, height, "rgb24", threads=1).to_ndarray()
-            yield orientation.apply(picture)
+                frame = self._frame(number)
+                method = "AREA" if width < frame.width else "BILINEAR"
+                # FFmpeg takes twice as long over an odd width. On a wide frame, cutting a column off does not show.
+                spare = int(width % 2 and 200 < width < frame.width)
+                picture = self._scaler.reformat(frame, width + spare, height, "rgb24", interpolation=method, threads=1)
+            yield orientation.apply(picture.to_ndarray()[:, :width])
 
     def close(self) -> None:
         self._run, self._last = iter(()), None

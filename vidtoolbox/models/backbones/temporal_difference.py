@@ -28,11 +28,11 @@ class ShortTermMotion(nn.Module):
 
     def forward(self, segments: Tensor) -> tuple[Tensor, Tensor]:
         """(N, frames, H, W, 3) to the motion terms that join the RGB path after its stem and its first stage."""
-        frames = segments.shape[1]
-        # Pooling and differences commute, and pooling first is a quarter of the work.
-        small = F.avg_pool2d(segments.flatten(0, 1).permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1)
-        small = small.unflatten(0, (-1, frames))
-        differences = (small[:, 1:] - small[:, :-1]).permute(0, 2, 3, 1, 4).flatten(3).permute(0, 3, 1, 2)
+        # Pooling and differences commute. Halving the rows first, as whole rows, leaves half to do at each later step.
+        height = segments.shape[2] // 2 * 2
+        rows = segments[:, :, 0:height:2] + segments[:, :, 1:height:2]
+        stacked = (rows[:, 1:] - rows[:, :-1]).permute(0, 2, 3, 1, 4).flatten(3).permute(0, 3, 1, 2)
+        differences = F.avg_pool2d(stacked, (1, 2)) / 2
         early = F.max_pool2d(self.stem(differences), 3, 2, 1)
         return early, self.stage(early)
 

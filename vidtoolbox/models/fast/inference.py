@@ -9,13 +9,14 @@ from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from vidtoolbox.models.backbones.c3d import ConvPool
-from vidtoolbox.models.backbones.resnet import ConvNorm
+from vidtoolbox.models.backbones.resnet import Block, ConvNorm
 from vidtoolbox.models.backbones.temporal_difference import LongTermMotion
 from vidtoolbox.models.fast.training import as_maps, as_volume, suits_winograd
 from vidtoolbox.ops import onednn, winograd
 from vidtoolbox.ops.onednn import PackedConv
 
-_LEAST_PIXELS = 700  # in a batch: below this, the larger transformed weights cost more to load than they save
+# Pixels in a batch from which Winograd's algorithm pays for transforming and loading small and large weights.
+_LEAST_PIXELS, _LEAST_PIXELS_IF_LARGE, _LARGE = 700, 6000, 2_500_000
 _FRAME_PIXELS = 20_000  # that C3D's first layer takes at a time, so that they are pooled while still in the cache
 
 
@@ -35,7 +36,8 @@ class Folded(nn.Module):
 
     def by_winograd(self, x: Tensor) -> Tensor | None:
         """(N, depth, H, W, O) without the bias, or None where the direct way is quicker."""
-        if not self._suits_winograd or x.numel() < _LEAST_PIXELS * x.shape[1]:
+        least = _LEAST_PIXELS_IF_LARGE if self.weight.numel() > _LARGE else _LEAST_PIXELS
+        if not self._suits_winograd or x.numel() < least * x.shape[1]:
             return None
         volume, weight = as_volume(x), self.weight if x.ndim == 5 else self.weight[:, :, None]
         if (size := volume.shape[1:3]) not in self._plans:
@@ -48,14 +50,14 @@ class Folded(nn.Module):
 class FusedConvNorm(Folded):
     def __init__(self, unit: ConvNorm) -> None:
         super().__init__(unit.conv, unit.norm)
-        self.relu = unit.relu
+        self.relu, self.consumes_shortcut = unit.relu, False
         self.direct = PackedConv(
             self.weight, self.bias, unit.conv.stride, unit.conv.padding, "relu" if unit.relu else "none"
         )  # type: ignore[arg-type]
 
     def forward(self, x: Tensor, shortcut: Tensor | None = None) -> Tensor:
         if (volume := self.by_winograd(x)) is None:
-            return self.direct(x.contiguous(memory_format=torch.channels_last), shortcut)
+            return self.direct(x.contiguous(memory_format=torch.channels_last), shortcut, self.consumes_shortcut)
         x = as_maps(volume.add_(self.bias), 4)  # type: ignore[arg-type]
         x = x if shortcut is None else x.add_(shortcut)
         return x.relu_() if self.relu else x
@@ -67,15 +69,18 @@ class FusedConvPool(Folded):
     def __init__(self, layer: ConvPool) -> None:
         super().__init__(layer.conv, layer.norm)
         self.pool: Any = layer.pool
-        self.time_as_channels = PackedConv(self.weight.transpose(1, 2).flatten(1, 2), padding=(1, 1))
+        self.direct = PackedConv(self.weight, stride=(1, 1, 1), padding=(1, 1, 1))
+        self.is_first = layer.conv.in_channels == 3 and getattr(self.pool, "kernel_size", (1,))[0] == 1
+        if self.is_first:
+            self.direct = PackedConv(self.weight.transpose(1, 2).flatten(1, 2), padding=(1, 1))
 
     def forward(self, x: Tensor) -> Tensor:
-        if x.shape[1] == 3 and getattr(self.pool, "kernel_size", (1,))[0] == 1:
+        if self.is_first:
             pooled = self._from_pixels(as_volume(x))
         elif (volume := self.by_winograd(x)) is not None:
             pooled = self._pooled(volume)
         else:
-            pooled = self._pooled(as_volume(F.conv3d(x, self.weight, padding=1)))
+            pooled = self._pooled(as_volume(self.direct(x.contiguous(memory_format=torch.channels_last_3d))))
         return as_maps(pooled.add_(self.bias).relu_(), 5)  # type: ignore[arg-type]
 
     def _from_pixels(self, volume: Tensor) -> Tensor:
@@ -83,7 +88,7 @@ class FusedConvPool(Folded):
         padded = F.pad(volume, (0, 0, 0, 0, 0, 0, 1, 1))
         frames = torch.cat([padded[:, :-2], volume, padded[:, 2:]], dim=4).flatten(0, 1)
         pieces = frames.permute(0, 3, 1, 2).split(max(_FRAME_PIXELS // (frames.shape[1] * frames.shape[2]), 1))
-        pooled = torch.cat([self._pooled(as_volume(self.time_as_channels(piece)))[:, 0] for piece in pieces])
+        pooled = torch.cat([self._pooled(as_volume(self.direct(piece)))[:, 0] for piece in pieces])
         return pooled.unflatten(0, volume.shape[:2])
 
     def _pooled(self, volume: Tensor) -> Tensor:
@@ -120,8 +125,15 @@ class FusedLinear(nn.Module):
         return onednn.linear(x.contiguous(), self.weight, self.bias)
 
 
+def _reuse_shortcut(block: Any) -> nn.Module:
+    """A bottleneck's shortcut is a fresh tensor or the block before's output, and nothing else reads either."""
+    block.last.consumes_shortcut = not isinstance(block.middle, nn.Identity)
+    return block
+
+
 RULES: dict[type, Callable[[Any], nn.Module]] = {
     ConvNorm: FusedConvNorm,
+    Block: _reuse_shortcut,
     ConvPool: FusedConvPool,
     LongTermMotion: lambda module: FusedLongTermMotion(module) if module.fusion == "gate" else module,
     nn.Linear: lambda module: FusedLinear(module) if module.weight.numel() > 1 << 22 else module,

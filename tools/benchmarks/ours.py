@@ -1,0 +1,122 @@
+"""Our side of each comparison: `python ours.py CASE FOLDER` prints its seconds."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import inputs
+import numpy as np
+import torch
+from measuring import CLIPS, TIOU, candidates, detections, seconds, serve
+
+import vidtoolbox
+from vidtoolbox.config import load_config
+from vidtoolbox.data import ClipDataset
+from vidtoolbox.evaluation import Comparison, DetectionMAP
+from vidtoolbox.models import fast
+from vidtoolbox.ops import onednn
+from vidtoolbox.postprocess import SoftNMS
+from vidtoolbox.structures import Action, Segments, VideoRecord
+
+
+def _loaded(folder: Path, name: str) -> Any:
+    return vidtoolbox.load(inputs.model(folder, name), "cpu")
+
+
+def _clips(model: Any, count: int) -> torch.Tensor:
+    shape = (count, model.backbone.layout.frames, model.preprocessing.crop, model.preprocessing.crop, 3)
+    return torch.randint(0, 256, shape, dtype=torch.uint8)
+
+
+def inference(folder: Path, name: str, count: int) -> float:
+    predictor = _loaded(folder, name)
+    clips = _clips(predictor.model, count)
+    with torch.inference_mode():
+        ours, plain = (model.features(clips)["features"] for model in (predictor.fast_model, predictor.model))
+        assert (ours - plain).norm() < 1e-4 * plain.norm()
+        return seconds(lambda: predictor.fast_model.features(clips), warm_up=2) / count
+
+
+def training(folder: Path, name: str, count: int) -> float:
+    backbone = fast.for_training((model := _loaded(folder, name).model).backbone).train()
+    clips, optimiser = _clips(model, count), torch.optim.SGD(backbone.parameters(), 1e-9, momentum=0.9)
+
+    def step() -> None:
+        optimiser.zero_grad()
+        backbone(backbone.normalize(clips))["features"].mean().backward()
+        optimiser.step()
+
+    return seconds(step, 3, warm_up=2) / count
+
+
+def file_to_segments(folder: Path, name: str) -> float:
+    predictor, video = _loaded(folder, name), inputs.video(folder, 720, 20)
+    return seconds(lambda: predictor.predict(video), 1 if name == "windows" else 5)
+
+
+def loading(folder: Path, epoch: int, cache_gb: int = 10) -> float:
+    """Each sample of the first epoch is from a file that the cache has not seen."""
+    torch.set_num_threads(1)
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])  # one loader worker, on one core
+    model, settings = _loaded(folder, "tdn").model, load_config("tdn_svw").train_dataloader.dataset
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        os.environ |= {"VIDTOOLBOX_CACHE": scratch, "VIDTOOLBOX_CACHE_GB": str(cache_gb)}
+        records = [VideoRecord(str(n), Path(scratch, f"{n}.mp4"), label="a") for n in range(6)]
+        for record in records:
+            record.path.write_bytes(inputs.video(folder, 720, 10).read_bytes())
+        context = {key: value for key, value in model.dataset_context().items() if key != "layout"}
+        samples, rng = ClipDataset(records=records, class_names=["a"], **context, **settings), np.random.default_rng(0)
+        for _ in range(epoch):
+            order = iter(range(len(records)))
+            taken = seconds(lambda: np.ascontiguousarray(samples.sample(next(order), rng)[0]))  # noqa: B023
+    return taken
+
+
+def soft_nms(_folder: Path) -> float:
+    table = candidates(5000)
+    found = Segments(segment=table[:, :2], score=table[:, 2], label=np.zeros(len(table), dtype=np.int64))
+    return seconds(lambda: SoftNMS(k=200)(found, 600), 21)
+
+
+def average_precision(_folder: Path) -> list[float]:
+    truth, found = detections()
+    records = [
+        VideoRecord(str(v), Path(), actions=tuple(Action("a", *row[1:3]) for row in truth[v::100])) for v in range(100)
+    ]
+    table = Segments(
+        video=found[:, 0].astype(int), label=np.zeros(len(found), int), segment=found[:, 1:3], score=found[:, 3]
+    )
+
+    def work() -> float:
+        return DetectionMAP(tiou=TIOU)(Comparison(records, ["a"], table))["average_mAP"]
+
+    return [seconds(work, 21), work()]
+
+
+def matrix_rates(_folder: Path) -> list[float]:
+    """FLOP/s of a large float32 product: torch.mm's, and the best that torch has."""
+    a = torch.randn(3072, 3072)
+    products = [lambda: a @ a, *([lambda: onednn.linear(a, a, None)] if onednn.is_usable() else [])]
+    rates = [2 * 3072**3 / seconds(product) for product in products]
+    return [rates[0], max(rates)]
+
+
+if __name__ == "__main__":
+    serve(
+        {
+            "c3d_inference": lambda folder: inference(folder, "windows", CLIPS),
+            "c3d_training": lambda folder: training(folder, "windows", 30),
+            "tdn_inference": lambda folder: inference(folder, "tdn", 1),
+            "tdn_training": lambda folder: training(folder, "tdn", 2),
+            "windows": lambda folder: file_to_segments(folder, "windows"),
+            "detect": lambda folder: file_to_segments(folder, "detect"),
+            "detect_motion": lambda folder: file_to_segments(folder, "detect_motion"),
+            "loading": lambda folder: loading(folder, 1),
+            "loading_uncached": lambda folder: loading(folder, 1, cache_gb=0),
+            "loading_again": lambda folder: loading(folder, 2),
+            "soft_nms": soft_nms,
+            "average_precision": average_precision,
+            "matrix_rates": matrix_rates,
+        }
+    )
