@@ -1,5 +1,6 @@
 """Classify videos and find actions in long ones."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["VidtoolboxError", "load", "open_video", "train"]
+
+# Torch's idle threads would otherwise spin for milliseconds, on cores that the decoder or another program needs.
+os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 
 # Imported on first use, so that `--help`, `eval` and `check` never pay for torch.
 _HOMES = {"VidtoolboxError": "errors", "load": "inference.predictor", "open_video": "video", "train": "engine.train"}

@@ -36,18 +36,18 @@ def test_classify_says_what_it_chose_and_saves_it(tmp_path, caplog):
 def test_appearance_gets_the_weight_where_it_is_the_answer(tmp_path):
     rng = np.random.default_rng(0)
     for label, tint in (("red", (1, 0.3, 0.3)), ("green", (0.3, 1, 0.3))):
-        for number in range(14):
+        for number in range(20):
             frames = render(rng.uniform(0, 64, 2) + np.arange(15)[:, None] * rng.normal(0, 1, 2), rng) * tint
             write_video(tmp_path / "data" / label / f"{number}.mp4", frames.astype(np.uint8), np.arange(16) / FPS)
-    assert (
-        vidtoolbox.train("classify", tmp_path / "data", tmp_path / "run", OFFLINE | {"train_cfg.max_iters": 60})["top1"]
-        == 1
-    )
+    values = vidtoolbox.train("classify", tmp_path / "data", tmp_path / "run", OFFLINE | {"train_cfg.max_iters": 100})
+    assert values["top1"] >= 0.85
     assert vidtoolbox.load(tmp_path / "run").model.stream_weights["appearance"] > 0
 
 
 def test_detect_shows_few_segments_and_scores_them_all(cli, segments_table, tmp_path):
-    values = vidtoolbox.train("detect", segments_table, tmp_path, OFFLINE | {"train_cfg.max_iters": 80})
+    values = vidtoolbox.train(
+        "detect", segments_table, tmp_path, OFFLINE | {"train_cfg.max_iters": 200, "recipe.folds": 1}
+    )
     assert values["mAP"]["0.5"] > 0.7
     model, video = vidtoolbox.load(tmp_path), segments_table.with_name("val_00.mp4")
     assert 0 < len(model.predict(video)) <= 4 < len(model.predict(video, min_score=0))

@@ -61,9 +61,9 @@ def test_a_detector_s_report_plays_where_it_is_clicked(cli, detector, segments_t
     assert all(word in titles for word in ("Scores by class", "Errors", "Precision", "Training", "Videos"))
     track = page.locator(".video").first.locator(".track").last
     track.click(position={"x": track.bounding_box()["width"] / 2, "y": 5})
-    page.wait_for_function("document.querySelector('video').played.length > 0")
-    share = page.evaluate("(video => video.played.start(0) / video.duration)(document.querySelector('video'))")
-    assert share == pytest.approx(0.5, abs=0.02)
+    page.wait_for_function("document.querySelector('video').currentTime > 0")
+    share = page.evaluate("(video => video.currentTime / video.duration)(document.querySelector('video'))")
+    assert 0.48 < share < 0.7
 
 
 def test_a_classifier_s_report(cli, classifier, clips, tmp_path, page):

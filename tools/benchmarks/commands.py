@@ -67,10 +67,11 @@ def time_commands(folder: Path) -> None:
             job: list[object] = ["predict", inputs.model(folder, name), inputs.video(folder, height, length)]
             jobs[f"`predict`, {inputs.MODELS[name][0]}, {length} s of {height}p"] = job
     rows = [(title, *_command(*arguments)) for title, arguments in jobs.items()]
-    long, short_video = str(inputs.video(folder, 240, 7200)), str(inputs.video(folder, 1080, 10))
+    long, brief = str(inputs.video(folder, 240, 7200)), str(inputs.video(folder, 1080, 10))
+    detector = str(inputs.model(folder, "detect"))
     for title, code in {
-        "`open_video` and three far frames, 2 h of 240p": f"v = vidtoolbox.open_video({long!r}); v.read([9, 100000, -1])",
-        "`load` and `predict`, detect, 10 s of 1080p": f"vidtoolbox.load({str(inputs.model(folder, 'detect'))!r}).predict({short_video!r})",
+        "`open_video` and three far frames, 2 h of 240p": f"vidtoolbox.open_video({long!r}).read([9, 100000, -1])",
+        "`load` and `predict`, detect, 10 s of 1080p": f"vidtoolbox.load({detector!r}).predict({brief!r})",
     }.items():
         rows.append((title, *run(sys.executable, "-c", f"import vidtoolbox; {code}")[:2]))
     print_markdown(["Command", "Seconds", "Peak memory (GB)"], rows)

@@ -80,7 +80,11 @@ def suppression(xp: Any) -> list[tuple[str, float, float]]:
     host = table[:, :2], table[:, 2], np.arange(len(table)) % 20
     device = tuple(xp.asarray(values) for values in host)
     rows = []
-    for name, work in (("NMS", lambda *a: nms(*a, 0.4)), ("Soft-NMS", lambda *a: soft_nms(*a, 0.5, 200)[0])):
+    works: dict[str, Any] = {
+        "NMS": partial(nms, threshold=0.4),
+        "Soft-NMS": lambda s, p, c: soft_nms(s, p, c, 0.5, 200)[0],
+    }
+    for name, work in works.items():
         assert np.array_equal(work(*host), to_numpy(work(*device))), f"{name} differs between NumPy and CuPy"
         rows.append(
             (f"{name} of 100,000 candidates, runs a second", *(1 / timed(partial(work, *a), 3) for a in (host, device)))

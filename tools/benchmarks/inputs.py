@@ -13,7 +13,7 @@ from vidtoolbox.inference.model_file import save_model
 from vidtoolbox.models import build_model
 
 SIZES = {240: 320, 720: 1280, 1080: 1920, 2160: 3840}
-_DETECT = {
+_DETECT: dict = {
     "model.streams.motion": {"gap": 0.1, "mirror": True},
     "model.streams.appearance.backbone.pretrained": None,
     "model.stream_weights": None,
@@ -21,7 +21,7 @@ _DETECT = {
     "model.neck.levels": 5,
     "model.min_score": 0.3,
 }
-MODELS = {
+MODELS: dict[str, tuple[str, dict]] = {
     "tdn": ("tdn_svw", {"model.backbone.pretrained": None}),
     "windows": ("c3d_thumos14", {"model.backbone.pretrained": None}),
     "tdn_tiny": ("tdn_tiny", {}),
@@ -43,7 +43,7 @@ def model(folder: Path, name: str) -> Path:
 
 
 def video(folder: Path, height: int, length: int) -> Path:
-    """`length` seconds of H.264 at 30 fps and x264's defaults: a panning textured scene, with moving shapes and grain."""
+    """`length` seconds of H.264 at 30 fps and x264's defaults: a panning textured scene, moving shapes and grain."""
     path = folder / f"{height}p_{length}s.mp4"
     if path.exists():
         return path

@@ -1,5 +1,6 @@
 """ELAN's .eaf files."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -83,7 +84,7 @@ def _media(file: Path, document: ElementTree.Element, videos: VideoFinder) -> tu
     relative = unquote(linked[0].get("RELATIVE_MEDIA_URL") or linked[0].get("MEDIA_URL", "")).removeprefix("file:")
     beside = file.parent / relative.replace("\\", "/")
     name = beside.name
-    if videos.root is not None and len(str(beside)) < 1024 and len(name.encode()) < 256 and beside.exists():
+    if videos.root is not None and os.path.exists(beside):  # noqa: PTH110 (never raises, whatever the name)
         beside, root = beside.resolve(), videos.root.resolve()
         name = beside.relative_to(root).as_posix() if beside.is_relative_to(root) else str(beside)
     return name, int(linked[0].get("TIME_ORIGIN", 0))

@@ -66,7 +66,9 @@ class VideoFinder:
     def find(self, name: str) -> Path:
         """The video's path. A missing one gets the path where it was expected, so that all are reported together."""
         expected = Path(self.root or "", name.replace("\\", "/"))
-        if self.root is None or (len(name) < 256 and expected.is_file()):
+        if "\0" in name or len(name) > 1024 or any(len(part.encode(errors="replace")) > 255 for part in expected.parts):
+            raise DataError(f"{name[:80]!r} cannot be the name of a video file.")
+        if self.root is None or expected.is_file():
             return expected
         return self._index.get(name) or expected
 

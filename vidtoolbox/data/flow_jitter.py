@@ -19,14 +19,14 @@ class FlowJitter:
         centres = (np.arange(grid) + 0.5) / grid * 2 - 1
         columns = _resampling(centres / across + rng.uniform(-0.3, 0.3), grid)
         rows = _resampling(centres / down + rng.uniform(-0.2, 0.2), grid)
-        maps = rows @ (maps.reshape(-1, grid) @ columns.T).reshape(maps.shape)
+        maps = rows @ maps @ columns.T.copy()  # many small products: a large one would wake threads that fight torch's
         maps *= (np.array([across, down]) * speed * strength).astype(np.float32)[:, None, None]
 
         cells = int(rng.choice([4, 8, 12]))
         blobs = rng.standard_normal((steps, 2, cells, cells), dtype=np.float32)
         blobs *= (rng.random(2) * rng.random() * self.noise).astype(np.float32)[:, None, None]
         widen = _resampling(centres * (1 - 1 / cells), cells)
-        return maps + ((widen @ blobs).reshape(-1, cells) @ widen.T).reshape(maps.shape)
+        return maps + widen @ blobs @ widen.T.copy()
 
 
 def _resampling(positions: np.ndarray, size: int) -> np.ndarray:

@@ -116,7 +116,7 @@ class ActionSteps(StepDataset):
             low, high = spans[number, 1] - reach, spans[number, 0]
         # A short video too starts at different steps, so that no action keeps one place in the pyramid.
         first = min(
-            max(rng.uniform(*sorted((low, high))), 0), max(count - reach, 0) + rng.uniform(0, 0.1 * min(count, reach))
+            max(low + rng.random() * (high - low), 0), max(count - reach, 0) + rng.uniform(0, 0.1 * min(count, reach))
         )
         inputs = self.inputs(video, first, speed, rng)
 

@@ -50,7 +50,8 @@ def _two_groups(points: np.ndarray) -> np.ndarray:
 
 def classes_mirror_each_other(store: StepStore, stream: str, records: Sequence[VideoRecord]) -> bool:
     """Whether mirroring turns one class's motion into another's and back, as with "swipe left" and "swipe right"."""
-    plain, mirrored, labels = [], [], []
+    labels: list[str] = []
+    plain, mirrored = [], []
     for record in (records[number] for number in np.random.default_rng(0).permutation(len(records))):
         if (maps := _cached(store, stream, record)) is None or len(labels) >= _MAX_SPANS:
             continue

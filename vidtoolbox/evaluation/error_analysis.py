@@ -87,7 +87,7 @@ class ErrorAnalysis:
     def precision_recall(self) -> dict[str, list[list[float]]]:
         """Up to 50 (recall, precision) points for each class with truth."""
         curves = {}
-        for label in np.flatnonzero(self._truth_counts):
+        for label in np.flatnonzero(self._truth_counts).tolist():
             kinds = self.found.fields["kind"][self.found.label == label]
             claims = np.where(kinds == HIT, 0, np.where(kinds == AMBIGUOUS, IGNORED, -1))
             precision = precision_at_ranks(claims[None], interpolate=True)[0][kinds == HIT]

@@ -60,7 +60,7 @@ def _same_instants(found: Segments, truth: Segments) -> np.ndarray:
     """
 
     def empty(table: Segments) -> list[tuple[int, tuple[float, ...]]]:
-        rows = np.flatnonzero(table.segment[:, 0] == table.segment[:, 1])
+        rows = np.flatnonzero(table.segment[:, 0] == table.segment[:, 1]).tolist()
         return [(row, (table.fields["video"][row], table.label[row], table.segment[row, 0])) for row in rows]
 
     truths = defaultdict(list)

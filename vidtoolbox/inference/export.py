@@ -90,7 +90,11 @@ def export_onnx(predictor: Predictor, path: Path) -> float:
             raise VidtoolboxError(f"This model has a step with no ONNX form: {error.__cause__ or error}") from error
     for node in program.model.graph:
         node.metadata_props.clear()  # stack traces, with this machine's paths
-    facts = {"task": model.task, "class_names": model.output_names, "preprocessing": model.describe_input()}
+    facts: dict[str, Any] = {
+        "task": model.task,
+        "class_names": model.output_names,
+        "preprocessing": model.describe_input(),
+    }
     facts |= {"config": predictor.config["model"], "min_score": model.min_score}
     program.model.metadata_props.update({name: json.dumps(value) for name, value in facts.items()})
     with replacing(path) as scratch:
@@ -114,5 +118,5 @@ def _difference(graph: Graph, path: Path, batch: int, steps: int) -> float:
     pairs = list(zip(actual, expected.values()))
     if graph.model.task == "classify":  # a saturated softmax would hide any difference
         pairs += [(np.log(a.clip(1e-30)), np.log(e.clip(1e-30))) for a, e in pairs if e.min() >= 0]
-    errors = [np.linalg.norm(a - e) / max(np.linalg.norm(e), 1e-3) for a, e in pairs]
+    errors = [np.linalg.norm(a - e) / np.maximum(np.linalg.norm(e), 1e-3) for a, e in pairs]
     return float(np.max(errors))

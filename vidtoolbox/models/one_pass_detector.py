@@ -40,12 +40,12 @@ class OnePassDetector(StepModel):
 
     def known(self, labels: Mapping[str, Tensor], outputs: Mapping[str, Tensor]) -> PointLabels:
         points = outputs["points"]
-        return PointLabels(**self.for_each_stream(labels), points=points, radius=self.radius, reach=self.reach)
+        return PointLabels(**self.for_each_view(labels), points=points, radius=self.radius, reach=self.reach)
 
     def predicted(self, outputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Also each point's `time`, whether it is `valid`, and its `span`, all in steps."""
         fields = super().predicted(outputs)
-        times, strides, valid = outputs["points"].unflatten(0, (len(self.encoders), -1))[0].unbind(1)
+        times, strides, valid = outputs["points"].unflatten(0, (len(self.view_weights()), -1))[0].unbind(1)
         back, on = (fields["distances"] * strides[..., None]).unbind(2)
         return {**fields, "time": times, "valid": valid > 0, "span": torch.stack([times - back, times + on], dim=2)}
 

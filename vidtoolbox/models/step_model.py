@@ -54,6 +54,7 @@ class StepModel(VideoModel):
             min(self.stream_weights.values()) >= 0 < sum(self.stream_weights.values()),
             "stream_weights must be positive.",
         )
+        self._view_counts = {name: len(e.views(torch.zeros(1, 1, *e.step_shape))) for name, e in self.encoders.items()}
         self.rate = rate
         self._store: StepStore | None = None
         self.attach({"steps": (width, ANY_LENGTH), "mask": (1, ANY_LENGTH)}, neck, heads)
@@ -83,25 +84,37 @@ class StepModel(VideoModel):
         return {"steps_per_second": self.rate, "streams": streams}
 
     def encode(self, inputs: Mapping[str, Tensor]) -> Tensor:
-        """(streams, batch, steps, width)"""
-        return torch.stack([encoder(inputs[name].float(), inputs["mask"]) for name, encoder in self.encoders.items()])
+        """(views of all streams, batch, steps, width)"""
+        views = ((name, view) for name in self.encoders for view in self._views(name, inputs[name].float()))
+        return torch.stack([self.encoders[name](view, inputs["mask"]) for name, view in views])
+
+    def _views(self, name: str, values: Tensor) -> list[Tensor]:
+        return [values] if self.training else self.encoders[name].views(values)
+
+    def view_weights(self) -> list[float]:
+        """Each view has an equal part of its stream's weight."""
+        counts = {name: 1 if self.training else count for name, count in self._view_counts.items()}
+        total = sum(self.stream_weights.values())
+        return [
+            self.stream_weights.get(name, 0) / total / count for name, count in counts.items() for _ in range(count)
+        ]
 
     def features(self, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        """With the streams one after another in the batch."""
+        """With the views one after another in the batch."""
         encoded = inputs["encoded"] if "encoded" in inputs else self.encode(inputs)
-        mask = inputs["mask"].to(encoded.dtype).repeat(len(self.encoders), 1)[:, None]
+        mask = inputs["mask"].to(encoded.dtype).repeat(encoded.shape[0], 1)[:, None]
         return {"steps": encoded.flatten(0, 1).transpose(1, 2) * mask, "mask": mask}
 
     def known(self, labels: Mapping[str, Tensor], outputs: Mapping[str, Tensor]) -> Any:
-        return self.labels(**self.for_each_stream(labels))
+        return self.labels(**self.for_each_view(labels))
 
-    def for_each_stream(self, labels: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        return {name: torch.cat([values] * len(self.encoders)) for name, values in labels.items()}
+    def for_each_view(self, labels: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        return {name: torch.cat([values] * len(self.view_weights())) for name, values in labels.items()}
 
     def merged(self, output: Tensor) -> Tensor:
-        weights = [self.stream_weights.get(name, 0) / sum(self.stream_weights.values()) for name in self.encoders]
-        by_stream = output.unflatten(0, (len(weights), -1))
-        return torch.stack([weight * by_stream[number] for number, weight in enumerate(weights)]).sum(dim=0)
+        weights = self.view_weights()
+        by_view = output.unflatten(0, (len(weights), -1))
+        return torch.stack([weight * by_view[number] for number, weight in enumerate(weights)]).sum(dim=0)
 
     def inputs(self, video: VideoReader) -> Iterator[dict[str, np.ndarray]]:
         streams = {name: self.store.steps(name, video.path) for name in self.encoders}

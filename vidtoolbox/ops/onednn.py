@@ -47,7 +47,7 @@ class PackedConv:
                 x, self._weight, self.bias, *self._geometry, self.activation, [], ""
             )
         after = None if self.activation == "none" else self.activation
-        rest = self._weight, self.bias, *self._geometry, "add", 1.0, after, [], ""
+        rest: tuple[object, ...] = self._weight, self.bias, *self._geometry, "add", 1.0, after, [], ""
         return (
             ops._convolution_pointwise_.binary(added, x, *rest)
             if in_place

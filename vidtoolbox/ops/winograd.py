@@ -53,7 +53,8 @@ def axis(length: int, taps: int, tiles: tuple[int, ...]) -> Axis:
             into[:, number, number * tile : (number + 1) * tile + 2] = np.linalg.inv(powers(tile + 2)).T
             back[:, number, number * tile : (number + 1) * tile] = powers(tile)
         matrices = (into[..., 1 : length + 1], powers(3), back[..., :length])
-        return Axis(*(torch.tensor(matrix, dtype=torch.float32) for matrix in matrices), tile)  # type: ignore[call-arg]
+        inward, kernel, outward = (torch.tensor(matrix, dtype=torch.float32) for matrix in matrices)
+        return Axis(inward, kernel, outward, tile)
 
 
 class Plan:

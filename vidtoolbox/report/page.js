@@ -112,8 +112,12 @@ function play(video, time) {
     playing = video;
     player.src = video.source;
   }
-  player.currentTime = time;
-  player.play().catch(() => {});  // a file that cannot play is reported by its error event
+  const start = () => {
+    player.currentTime = time;
+    player.play().catch(() => {});  // a file that cannot play is reported by its error event
+  };
+  if (player.readyState) start();
+  else player.onloadedmetadata = start;
 }
 
 player.onerror = () => (document.getElementById("unplayable").hidden = false);

@@ -38,5 +38,9 @@ class Encoder(nn.Module, ABC):
     def forward(self, values: Tensor, mask: Tensor) -> Tensor:
         """(batch, steps, *step_shape), zero where the (batch, steps) `mask` is false, to (batch, steps, width)."""
 
+    def views(self, values: Tensor) -> list[Tensor]:
+        """The forms of a batch whose predictions are averaged, outside training."""
+        return [values]
+
     def init_weights(self) -> None:
         """Called once before training, and never for a saved model."""

@@ -27,7 +27,7 @@ class VectorEncoder(Encoder):
     def __init__(self, channels: int, width: int, dropout: float) -> None:
         super().__init__()
         self.step_shape = (channels,)
-        self.norm = nn.BatchNorm1d(channels, eps=1e-3, affine=False)
+        self.norm: Any = nn.BatchNorm1d(channels, eps=1e-3, affine=False)
         self.dropout = nn.Dropout(dropout)
         self.project = nn.Linear(channels, width)
 
@@ -35,7 +35,7 @@ class VectorEncoder(Encoder):
         if self.training and mask.sum() > 1:  # statistics of the real steps alone
             standard = values.masked_scatter(mask[..., None], self.norm(values[mask]).to(values.dtype))
         else:
-            standard = (values - self.norm.running_mean) / (self.norm.running_var + self.norm.eps).sqrt()  # type: ignore[operator]
+            standard = (values - self.norm.running_mean) / (self.norm.running_var + self.norm.eps).sqrt()
         return self.project(self.dropout(standard))
 
 

@@ -45,7 +45,7 @@ class MotionEncoder(Encoder):
         require_count(pixels=pixels, grid=grid, channels=channels)
         require(gap > 0, f"gap must be positive, not {gap}.")
         self.gap, self.pixels, self.step_shape = gap, pixels, (2, grid, grid)
-        self.augmentation = FlowJitter(zoom, noise, mirror)
+        self.mirror, self.augmentation = mirror, FlowJitter(zoom, noise, mirror)
         layers = [
             (12, channels, 2),
             (channels, 2 * channels, 2),
@@ -78,12 +78,16 @@ class MotionEncoder(Encoder):
             seconds = info.edges[second] - info.edges[first]
             yield maps.between(held[first], held[second]) / max(float(seconds), 1e-3)
 
+    def views(self, values: Tensor) -> list[Tensor]:
+        mirrored = torch.cat([-values[:, :, :1], values[:, :, 1:]], dim=2).flip(4)
+        return [values, mirrored] if self.mirror else [values]
+
     def forward(self, values: Tensor, mask: Tensor) -> Tensor:
         speed = (values[:, :, :1].square() + values[:, :, 1:].square() + 1e-12).sqrt()
         peak = F.avg_pool1d(speed.flatten(2).amax(dim=2)[:, None], _PEAK_STEPS, 1, _PEAK_STEPS // 2)[:, 0]
-        # Two views: how fast things move, compressed; and the pattern of motion, whatever its size.
-        views = [values * (torch.log1p(speed / _SLOW) / speed), values * (3 / (peak + _SLOW))[..., None, None, None]]
-        padded = F.pad(torch.cat(views, dim=2), (0, 0, 0, 0, 0, 0, 1, 1))
+        # Two scales: how fast things move, compressed; and the pattern of motion, whatever its size.
+        scaled = [values * (torch.log1p(speed / _SLOW) / speed), values * (3 / (peak + _SLOW))[..., None, None, None]]
+        padded = F.pad(torch.cat(scaled, dim=2), (0, 0, 0, 0, 0, 0, 1, 1))
         steps = torch.cat([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], dim=2).flatten(0, 1)  # with both neighbours
         if not self.training:
             return self._embed(steps).unflatten(0, (-1, mask.shape[1]))

@@ -48,7 +48,7 @@ class Folded(nn.Module):
 
 
 class FusedConvNorm(Folded):
-    def __init__(self, unit: ConvNorm) -> None:
+    def __init__(self, unit: Any) -> None:
         super().__init__(unit.conv, unit.norm)
         self.relu, self.consumes_shortcut = unit.relu, False
         self.direct = PackedConv(

@@ -1,5 +1,8 @@
 """Training on a CPU: Winograd's algorithm for the wide 3x3 convolutions, forward and backward."""
 
+from collections.abc import Callable
+from typing import Any
+
 from torch import Tensor, nn
 
 from vidtoolbox.ops import winograd
@@ -41,4 +44,4 @@ def _exchange(conv: nn.Conv2d | nn.Conv3d) -> nn.Module:
     return WinogradConv(conv) if suits_winograd(conv) else conv
 
 
-RULES = dict.fromkeys((nn.Conv2d, nn.Conv3d), _exchange)
+RULES: dict[type, Callable[[Any], nn.Module]] = dict.fromkeys((nn.Conv2d, nn.Conv3d), _exchange)
