@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -124,4 +125,4 @@ def finite(value: str | float) -> float:
 
 def subset_named(word: str) -> str | None:
     """One of train, val and test, for any usual spelling."""
-    return _SUBSET_NAMES.get(word.strip().lower())
+    return _SUBSET_NAMES.get(unicodedata.normalize("NFKC", word).strip(" .").lower())

@@ -63,9 +63,10 @@ def _similar_labels(annotations: Annotations) -> Iterator[Problem]:
         yield Problem("similar labels", not annotations.published, message)
 
 
-def _describe(record: VideoRecord, number: int) -> str:
+def _describe(record: VideoRecord, number: int, to_mend: bool = False) -> str:
+    """Only what must be mended names its row, so that a file's layout does not change a report with no errors."""
     action = record.actions[number]
-    origin = f" ({action.origin})" if action.origin else ""
+    origin = f" ({action.origin})" if action.origin and to_mend else ""
     return f"{record.name}: {action.label} from {action.start:g} to {action.end:g} s{origin}"
 
 
@@ -74,10 +75,12 @@ def _faulty_segments(record: VideoRecord, strict: bool) -> Iterator[Problem]:
     for number, action in enumerate(record.actions):
         if action.end <= action.start:
             mend = "Mend its times." if strict else "Training leaves it out."
-            yield Problem("reversed", strict, f"{_describe(record, number)} does not end after it starts. {mend}")
+            yield Problem(
+                "reversed", strict, f"{_describe(record, number, strict)} does not end after it starts. {mend}"
+            )
         elif action in seen:
             mend = "Remove one: no detector can find both." if strict else "Both are kept."
-            yield Problem("duplicate", strict, f"{_describe(record, number)} is listed twice. {mend}")
+            yield Problem("duplicate", strict, f"{_describe(record, number, strict)} is listed twice. {mend}")
         seen.add(action)
 
 
@@ -85,7 +88,7 @@ def _segments_outside(record: VideoRecord, duration: float, strict: bool) -> Ite
     for number, action in enumerate(record.actions):
         if action.start >= duration or action.end <= 0 < action.end - action.start:
             mend = "Are the times in seconds?" if strict else "Training leaves it out."
-            message = f"{_describe(record, number)} lies outside the video's {duration:.2f} s. {mend}"
+            message = f"{_describe(record, number, strict)} lies outside the video's {duration:.2f} s. {mend}"
             yield Problem("out of range", strict, message)
         elif action.end > duration + _END_TOLERANCE or action.start < 0:
             message = f"{_describe(record, number)} runs past the video's {duration:.2f} s. Training cuts it there."

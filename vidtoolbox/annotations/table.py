@@ -74,7 +74,10 @@ class SegmentTable(AnnotationFormat):
     def _add(
         self, collector: RecordCollector, where: str, cells: dict[str, str], bounds: tuple[str, ...], times: TimeParser
     ) -> None:
-        video, label, split = cells["video"], unicodedata.normalize("NFC", cells["label"]), cells.get("split", "")
+        video, label, split = cells["video"], cells["label"], cells.get("split", "")
+        label = " ".join(unicodedata.normalize("NFC", label).split())
+        if any(unicodedata.category(character) == "Cc" for character in label):
+            raise ValueError(f"the label {label!r} holds a control character")
         if not video:
             raise ValueError("the video is missing; name it on every row")
         if split and not subset_named(split):

@@ -1,11 +1,12 @@
 """Times as people type them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _NUMBER = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d{1,2})?"
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d{1,2}(?:[.,]\d+)?)")
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,' \u202f])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?")
 
 
 class TimeParser:
@@ -34,7 +35,7 @@ class TimeParser:
 
 
 def _bare(cell: str) -> str:
-    return re.sub(r"\s*(s|secs?|seconds?)$", "", cell.lower()).removeprefix("+")
+    return re.sub(r"\s*(s|secs?|seconds?)$", "", unicodedata.normalize("NFKC", cell).lower()).removeprefix("+")
 
 
 def _could_be_thousands(text: str) -> bool:

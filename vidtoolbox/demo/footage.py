@@ -29,9 +29,9 @@ def save(path: Path, steps: np.ndarray, rng: np.random.Generator) -> None:
     write_video(path, frames, np.arange(len(frames) + 1) / FPS)
 
 
-def make_clips(folder: Path, train: int = 16, val: int = 6, seed: int = 0) -> Path:
+def make_clips(folder: str | Path, train: int = 16, val: int = 6, seed: int = 0) -> Path:
     """Class folders, with this many clips of each class."""
-    rng = np.random.default_rng(seed)
+    folder, rng = Path(folder), np.random.default_rng(seed)
     for subset, count in (("train", train), ("val", val)):
         for label, direction in CLIP_MOTIONS.items():
             for number in range(count):
@@ -40,9 +40,9 @@ def make_clips(folder: Path, train: int = 16, val: int = 6, seed: int = 0) -> Pa
     return folder
 
 
-def make_long_videos(folder: Path, train: int = 12, val: int = 3, actions: int = 3, seed: int = 0) -> Path:
+def make_long_videos(folder: str | Path, train: int = 12, val: int = 3, actions: int = 3, seed: int = 0) -> Path:
     """Videos in which the disc rests between its `actions`. Returns their table."""
-    rng = np.random.default_rng(seed)
+    folder, rng = Path(folder), np.random.default_rng(seed)
     rows = ["video,start,end,label,split"]
     for subset, count in (("train", train), ("val", val)):
         for name in (f"{subset}_{number:02}.mp4" for number in range(count)):
