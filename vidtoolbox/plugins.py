@@ -60,6 +60,11 @@ def load_files(paths: Iterable[str | Path]) -> None:
             raise PluginError(f"The plugin {path} failed to import: {type(error).__name__}: {error}") from error
 
 
+def source_of(part: object) -> Path:
+    """The file that defines a part. One file may be imported twice: by `--plugin` and by `custom_imports`."""
+    return Path(getattr(sys.modules.get(part.__module__), "__file__", None) or part.__module__).resolve()
+
+
 def package_of(part: object) -> str:
     """The installed package that a part comes from, or the name of its file."""
     module = part.__module__

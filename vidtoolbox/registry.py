@@ -74,7 +74,7 @@ class PartRegistry(Registry):
             import_module(self._home)  # so that a clash with a built-in part is the plugin's error
         for name in [module_name or module.__name__] if not isinstance(module_name, list) else module_name:
             known = self.module_dict.get(name)
-            if known is not None and not force and known.__module__ != module.__module__:
+            if known is not None and not force and plugins.source_of(known) != plugins.source_of(module):
                 self._clashes[name] = (
                     f"Both {plugins.package_of(known)} and {plugins.package_of(module)} register a {self.name} called "
                     f"{name!r}. Rename one, or remove one of the two."

@@ -150,6 +150,13 @@ def test_class_folders_skip_what_is_not_a_video(tmp_path):
     assert "stray.mp4" in annotations.notes[0]
 
 
+def test_a_folder_that_could_be_two_data_sets_is_an_error(tmp_path):
+    touch(tmp_path, "run/a.mp4", "sit/b.mp4")
+    (tmp_path / "train_list.txt").write_text("run/a.mp4 0\n")
+    with pytest.raises(DataError, match="ClassFolders or as VideoList"):
+        read_annotations(tmp_path)
+
+
 def test_a_class_may_be_called_train(tmp_path):
     touch(tmp_path, "train/a.mp4", "bus/b.mp4")
     assert read_annotations(tmp_path).class_names == ["bus", "train"]

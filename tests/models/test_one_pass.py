@@ -10,7 +10,7 @@ import vidtoolbox
 from vidtoolbox import testing
 from vidtoolbox.data import UNLABELLED
 from vidtoolbox.errors import VideoError
-from vidtoolbox.models import DIoULoss, PointLabels, TemporalPyramid, build_model, one_pass_detector, step_model
+from vidtoolbox.models import DIoULoss, PointLabels, TemporalPyramid, build_model, fast, one_pass_detector, step_model
 from vidtoolbox.video.flow import MotionMaps
 
 DETECTOR = dict(
@@ -61,6 +61,13 @@ def test_assignment_matches_brute_force(seed):
         distances += [[(time - min(fitting)[2]) / stride, (min(fitting)[3] - time) / stride]] if fitting else []
     assert np.array_equal(labels.classes(3)[0], expected)
     assert np.allclose(labels.distances(), distances, atol=0.011)
+
+
+def test_the_training_twin_goes_back_to_training_after_a_validation():
+    model = build_model(DETECTOR, ["a"])
+    twin = fast.for_training(model)
+    model.for_inference()
+    assert twin.train().encoders["motion"].training
 
 
 def test_diou():

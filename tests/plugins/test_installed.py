@@ -105,7 +105,7 @@ class MyHead(ClassificationHead): pass
 """
 
 
-@pytest.mark.parametrize(("start_method", "by_flag"), [("spawn", True), ("fork", True), ("spawn", False)])
+@pytest.mark.parametrize(("start_method", "by_flag"), [("spawn", True), ("fork", False), ("spawn", False)])
 def test_a_single_file_works_in_workers_and_a_model_never_imports_it(tmp_path, clips, start_method, by_flag):
     (tmp_path / "parts.py").write_text(SINGLE_FILE)
     (tmp_path / "mine.py").write_text(
@@ -115,7 +115,15 @@ def test_a_single_file_works_in_workers_and_a_model_never_imports_it(tmp_path, c
         + ("" if by_flag else 'custom_imports = dict(imports=["parts"])')
     )
     flag = ["--plugin", tmp_path / "parts.py"]
-    train = ["train", tmp_path / "mine.py", "--data", clips, "--work-dir", tmp_path, *(flag if by_flag else [])]
+    train = [
+        "train",
+        tmp_path / "mine.py",
+        "--data",
+        clips,
+        "--work-dir",
+        tmp_path,
+        *(flag if by_flag or start_method == "fork" else []),
+    ]
     result = run_python("-m", "vidtoolbox", *train, *as_options(QUICK))
     assert result.returncode == 0, result.stderr
     script = f"""

@@ -123,6 +123,11 @@ def finite(value: str | float) -> float:
     return number
 
 
+def tidy_label(label: str) -> str:
+    """One spelling for what looks the same: composed accents, and single plain spaces."""
+    return " ".join(unicodedata.normalize("NFC", label).split())
+
+
 def subset_named(word: str) -> str | None:
     """One of train, val and test, for any usual spelling."""
     return _SUBSET_NAMES.get(unicodedata.normalize("NFKC", word).strip(" .").lower())

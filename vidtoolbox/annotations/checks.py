@@ -57,7 +57,7 @@ def video_problems(annotations: Annotations, found: Sequence[VideoInfo | VideoEr
 def _similar_labels(annotations: Annotations) -> Iterator[Problem]:
     spellings = defaultdict(list)
     for name in annotations.class_names:
-        spellings[re.sub(r"[\s_]+", "", name.casefold())].append(name)
+        spellings[re.sub(r"[ _]+", "", name.casefold())].append(name)
     for names in (names for names in spellings.values() if len(names) > 1):
         message = f"The labels {' and '.join(map(repr, names))} differ only in case or spacing. Spell them one way."
         yield Problem("similar labels", not annotations.published, message)

@@ -20,6 +20,7 @@ class ELAN(AnnotationFormat):
     """An .eaf file, or a folder of them, one for each video. `tiers` chooses the tiers; by default all are read."""
 
     layout = "ELAN's .eaf files, with their videos beside or below them"
+    general = True
 
     def __init__(self, tiers: Sequence[str] | str | None = None) -> None:
         self.tiers = [tiers] if isinstance(tiers, str) else tiers

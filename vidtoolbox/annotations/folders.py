@@ -1,6 +1,5 @@
 """A folder for each class."""
 
-import unicodedata
 from pathlib import Path
 
 from vidtoolbox.annotations.base import AnnotationFormat, subset_named
@@ -40,7 +39,7 @@ class ClassFolders(AnnotationFormat):
             if len(video.parts) <= depth or (is_split and not subset_named(video.parts[0])):
                 stray.append(video.as_posix())
                 continue
-            label = unicodedata.normalize("NFC", video.parts[depth - 1]).strip()
+            label = video.parts[depth - 1]
             subset = subset_named(video.parts[0]) if is_split else None
             records.append(VideoRecord(video.as_posix(), path / video, subset, label))
         if not is_split and len(tops) > 1 and all(map(subset_named, tops)):

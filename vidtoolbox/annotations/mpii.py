@@ -14,6 +14,7 @@ from vidtoolbox.structures import Action, Annotations
 
 _TESTED_SUBJECTS = (8, 10, 16, 17, 18, 19, 20)
 _BACKGROUND = 1
+_ROW = re.compile(r'^ *"?[\d.]+"? *([,;\t]) *"?s\d\d-d\d\d', re.MULTILINE)
 
 
 @FORMATS.register_module()
@@ -31,21 +32,22 @@ class MPIICooking(AnnotationFormat):
     def recognises(cls, path: Path) -> bool:
         if path.is_dir():
             return locate(path, "detectionGroundtruth*.csv") is not None
-        return re.match(r'\s*"?\d+"?, ?"?s\d\d-d\d\d', beginning(path)) is not None
+        return re.search(_ROW, beginning(path)) is not None
 
     def read(self, path: Path, videos: VideoFinder) -> Annotations:
         path = require_file(path, "detectionGroundtruth*.csv")
         collector = RecordCollector(path, videos)
         clock = cache(lambda name: collector.clock(name, nominal_fps=29.4))
-        class_ids = {}
+        class_ids: dict[int, str] = {}
         for where, line in numbered_lines(path):
-            if not line.strip(", "):
+            if not line.strip(",; "):
                 continue
             with parsing(path, where, "subject, video, start frame, end frame, class id and class name"):
-                subject, name, first, last, number, label = (cell.strip() for cell in next(csv.reader([line])))
+                cells = next(csv.reader([line], delimiter=match[1] if (match := _ROW.match(line)) else ","))
+                subject, name, first, last, number, label = (cell.strip() for cell in cells if cell.strip())
                 collector.add_video(name, where, "test" if int(subject) == self.tested_subject else "train")
                 if int(number) != _BACKGROUND:
-                    class_ids[int(number)] = label = label.replace("\\&", "&")
+                    label = class_ids.setdefault(int(number), label.replace("\\&", "&"))
                     collector.add_action(name, Action(label, *clock(name).span(int(first) - 1, int(last)), where))
         names = [class_ids[number] for number in sorted(class_ids)]
         return Annotations(collector.records(), names, class_ids=class_ids, published=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from vidtoolbox.annotations.base import beginning, finite, numbered_lines, parsing, read_json
+from vidtoolbox.annotations.base import beginning, finite, numbered_lines, parsing, read_json, tidy_label
 from vidtoolbox.annotations.cells import has_header, read_table
 from vidtoolbox.annotations.table import COLUMNS
 from vidtoolbox.annotations.times import TimeParser
@@ -33,7 +33,7 @@ def _from_json(path: Path) -> list[PredictionRow]:
         with parsing(path, f"video {video}", "a list with a `score`, a `label` and a `segment` [start, end] in each"):
             for item in items:
                 start, end = map(finite, item["segment"]) if "segment" in item else (None, None)
-                rows.append((video, str(item.get("label", "")).strip(), finite(item["score"]), start, end))
+                rows.append((video, tidy_label(str(item.get("label", ""))), finite(item["score"]), start, end))
     return rows
 
 
@@ -45,7 +45,9 @@ def _from_table(path: Path) -> list[PredictionRow]:
         if cells["label"] or cells["score"]:
             with parsing(path, where, "a start, an end and a score"):
                 start, end = (times.seconds(cells[side]) if cells.get(side) else None for side in ("start", "end"))
-                rows.append((cells["video"], cells["label"], finite(cells["score"].replace(",", ".")), start, end))
+                rows.append(
+                    (cells["video"], tidy_label(cells["label"]), finite(cells["score"].replace(",", ".")), start, end)
+                )
     return rows
 
 

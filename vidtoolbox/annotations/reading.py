@@ -1,9 +1,11 @@
 """Choosing the format for a path, and reading it."""
 
+import unicodedata
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from vidtoolbox.annotations.base import AnnotationFormat
+from vidtoolbox.annotations.base import AnnotationFormat, tidy_label
 from vidtoolbox.annotations.finder import VideoFinder
 from vidtoolbox.errors import DataError
 from vidtoolbox.registry import FORMATS, Settings
@@ -30,7 +32,28 @@ def read_annotations(
     annotations = reader.read(path, VideoFinder(root if find_videos else None))
     if not annotations.records:
         raise DataError(f"{path} names no videos. {expected_layout(format)}")
-    return annotations
+    return _with_tidy_labels(annotations, path)
+
+
+def _with_tidy_labels(annotations: Annotations, path: Path) -> Annotations:
+    tidy = {name: tidy_label(name) for name in annotations.class_names}
+    for name, label in tidy.items():
+        if not label or any(unicodedata.category(character) in ("Cc", "Cs") for character in label):
+            raise DataError(f"{path}: the label {name!r} is empty or holds a control character.")
+    if all(name == label for name, label in tidy.items()):
+        return annotations
+    records = [
+        replace(r, label=r.label and tidy[r.label], actions=tuple(replace(a, label=tidy[a.label]) for a in r.actions))
+        for r in annotations.records
+    ]
+    names = list(dict.fromkeys(tidy.values()))
+    class_ids = {number: tidy_label(name) for number, name in annotations.class_ids.items()}
+    return replace(
+        annotations,
+        records=records,
+        class_names=sorted(names) if list(tidy) == sorted(tidy) else names,
+        class_ids=class_ids,
+    )
 
 
 def recognise(path: Path, expected: Settings | None = None) -> str:
@@ -38,7 +61,12 @@ def recognise(path: Path, expected: Settings | None = None) -> str:
 
     def first_match(formats: dict[str, Any], general: bool) -> str | None:
         fitting = (name for name, kind in formats.items() if kind.general == general and kind.recognises(path))
-        return next(fitting, None)
+        first = next(fitting, None)
+        if general and path.is_dir() and (second := next(fitting, None)):
+            raise DataError(
+                f"{path} could be read as {first} or as {second}. Name the annotation file, or add --format."
+            )
+        return first
 
     built_in = FORMATS.built_in()
     name = first_match(built_in, False)

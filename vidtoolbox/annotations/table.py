@@ -1,6 +1,5 @@
 """The plain table: video,start,end,label and optionally split."""
 
-import unicodedata
 from pathlib import Path
 
 from vidtoolbox.annotations.base import AnnotationFormat, subset_named
@@ -75,9 +74,6 @@ class SegmentTable(AnnotationFormat):
         self, collector: RecordCollector, where: str, cells: dict[str, str], bounds: tuple[str, ...], times: TimeParser
     ) -> None:
         video, label, split = cells["video"], cells["label"], cells.get("split", "")
-        label = " ".join(unicodedata.normalize("NFC", label).split())
-        if any(unicodedata.category(character) == "Cc" for character in label):
-            raise ValueError(f"the label {label!r} holds a control character")
         if not video:
             raise ValueError("the video is missing; name it on every row")
         if split and not subset_named(split):

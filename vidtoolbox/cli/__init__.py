@@ -1,6 +1,7 @@
 """The `vidtoolbox` command. Each subcommand is a module with `add_arguments` and `run`, which imports what it needs."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -20,6 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from vidtoolbox import plugins
     from vidtoolbox.cli.printing import ConsoleHandler, printable
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may hold what the locale cannot show
     logger, handler = logging.getLogger("vidtoolbox"), ConsoleHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

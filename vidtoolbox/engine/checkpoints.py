@@ -1,5 +1,7 @@
 """Checkpoints: tensors and plain data only, written atomically, and resumed only by the run that wrote them."""
 
+import hashlib
+import json
 import logging
 import os
 from collections.abc import Mapping
@@ -7,7 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from mmengine.config import Config
 
+from vidtoolbox.annotations.source import video_mark
+from vidtoolbox.engine import processes
+from vidtoolbox.engine.preparation import Parts
 from vidtoolbox.errors import TrainingError, WeightsError, some
 from vidtoolbox.files import replacing
 from vidtoolbox.models.weights import read_checkpoint
@@ -63,6 +69,19 @@ def latest(work_dir: Path) -> dict[str, Any] | None:
                 raise
             logger.warning("%s Trying the one before it.", error)
     return None
+
+
+def run_identity(cfg: Config, parts: Parts) -> dict[str, str]:
+    """Digests of all that a resumed run must share with the stopped one."""
+    config = cfg.to_dict()
+    loader = {k: v for k, v in config.get("train_dataloader", {}).items() if k not in ("num_workers", "start_method")}
+    videos = [(video_mark(r), r.label, [(a.label, a.start, a.end) for a in r.actions]) for r in parts.train]
+    facts = {name: config.get(name) for name in ("model", "optim_wrapper", "param_scheduler", "randomness")} | {
+        "data": [parts.class_names, videos],
+        "train_dataloader": loader,
+        "the number of processes": processes.process_count(),
+    }
+    return {name: hashlib.sha256(json.dumps(fact, sort_keys=True).encode()).hexdigest() for name, fact in facts.items()}
 
 
 def require_same_run(checkpoint: Mapping[str, Any], identity: Mapping[str, str]) -> None:

@@ -4,17 +4,20 @@ import logging
 import signal
 import threading
 import time
+from datetime import timedelta
 from statistics import fmean
 from typing import Any
 
 from mmengine.hooks import Hook
 
-from vidtoolbox.engine import checkpoints
+from vidtoolbox.engine import checkpoints, processes
 from vidtoolbox.errors import require_count
 from vidtoolbox.progress import Progress
 from vidtoolbox.registry import HOOKS
 
 logger = logging.getLogger(__name__)
+
+_TIMED_STEPS = 10
 
 
 @HOOKS.register_module()
@@ -54,15 +57,9 @@ class CheckpointHook(Hook):
             signal.signal(*self._handlers.popitem())
 
     def _ask_to_stop(self, kind: int, _frame: Any) -> None:
-        if self._stop and kind == signal.SIGINT and not self._is_shared():
-            raise KeyboardInterrupt  # a second Ctrl-C does not wait
+        if self._stop and kind == signal.SIGINT and processes.process_count() == 1:
+            raise KeyboardInterrupt  # a second Ctrl-C does not wait; torchrun repeats the first by itself
         self._stop = True
-
-    @staticmethod
-    def _is_shared() -> bool:
-        from torch import distributed
-
-        return distributed.is_available() and distributed.is_initialized()  # torchrun repeats the signal
 
     def _save(self, runner: Any) -> None:
         if runner.rank == 0 and runner.iter > self._saved_iter:
@@ -110,8 +107,17 @@ class ProgressHook(Hook):
     def before_train(self, runner: Any) -> None:
         self._progress = Progress("Training", runner.max_iters, runner.iter)
         self._loss: float | None = None
+        self._estimate_at, self._timed_from = runner.iter + 2 * _TIMED_STEPS, 0.0
 
     def after_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
+        if runner.iter + _TIMED_STEPS == self._estimate_at:  # the first steps are slower than the rest
+            self._timed_from = time.monotonic()
+        elif runner.iter == self._estimate_at:
+            steps = runner.max_iters * (1 + runner.runs_after) - runner.iter
+            left = timedelta(seconds=round((time.monotonic() - self._timed_from) / _TIMED_STEPS * steps))
+            logger.info(
+                "Training will take about %s more%s.", left, ", with the runs after this" * bool(runner.runs_after)
+            )
         if outputs:
             self._loss = outputs["loss"] if self._loss is None else 0.9 * self._loss + 0.1 * outputs["loss"]
             self._progress.update(runner.iter + 1, f"epoch {runner.epoch + 1}, loss {self._loss:.3f}")

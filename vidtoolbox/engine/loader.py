@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import signal
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -98,6 +99,7 @@ def collate(items: list[Any]) -> dict[str, Any]:
 
 
 def _start_worker(_number: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the main process saves, and then ends the workers
     cv2.setNumThreads(0)  # the workers are the parallelism
 
 

@@ -23,7 +23,7 @@ from vidtoolbox.registry import MODELS, construct
 logger = logging.getLogger(__name__)
 
 AUTO = "auto"
-Trial = Callable[[Config, Parts, str], Path]
+Trial = Callable[..., Path]
 
 _MAX_STEPS = 1_000_000  # in all videos: about 5 GB of cached features
 _FOUND_BY_TRIAL: dict[str, Any] = {"stream_weights": None, "min_score": 0.0, "mirror": True}  # with their stand-ins
@@ -132,15 +132,19 @@ def _choose_by_trial(cfg: Config, parts: Parts, device: torch.device, keys: list
     looks = next((name for name in model.encoders if name not in motion), None)
     held_back = scene_folds(store, looks, parts.train)[:folds] if weighs or "model.min_score" in keys else []
     if not held_back:
+        if folds and (weighs or "model.min_score" in keys):
+            logger.warning(
+                "There are too few videos to hold any back, so streams count equally and no threshold is set."
+            )
         return
-    logger.info(
-        "%d trial runs, each without some videos, come before the final run. Each takes about as long.", len(held_back)
-    )
+    logger.info("%d trial runs, each without some videos, come before the final run.", len(held_back))
     trials = []
     for number, records in enumerate(held_back, 1):
         names = {record.name for record in records}
         rest = replace(parts, train=[record for record in parts.train if record.name not in names])
-        trials.append(Rehearsal(run(cfg, rest, f"trial_{number}"), records, device))
+        trials.append(
+            Rehearsal(run(cfg, rest, f"trial_{number}", runs_after=len(held_back) - number + 1), records, device)
+        )
     if weighs:
         weights = choose_stream_weights(trials, preferred=(motion or list(model.encoders))[0])
         cfg.model.streams |= {name: None for name, weight in weights.items() if not weight}

@@ -51,11 +51,12 @@ def choose_stream_weights(trials: Sequence[Rehearsal], preferred: str) -> dict[s
 
 
 def choose_min_score(trials: Sequence[Rehearsal], weights: Mapping[str, float] | None) -> float:
-    """The threshold with the best F1 at tIoU 0.5, halfway between the last segment shown and the first left out."""
+    """The middle of the thresholds whose F1 at tIoU 0.5 is near the best. The very best would hang on one segment."""
     comparison = _pooled(trials, weights)
     found, claims = match_activitynet(comparison, [0.5])
-    hits = np.cumsum(claims[0] >= 0)
-    if not hits.any():
+    thresholds = np.arange(1, 100) / 100
+    shown = np.searchsorted(-found.score, -thresholds, side="right")
+    f1 = 2 * np.append(0, np.cumsum(claims[0] >= 0))[shown] / (shown + len(comparison.truth))
+    if not f1.any():
         return 0.0
-    last = int((hits / (np.arange(1, len(hits) + 1) + len(comparison.truth))).argmax())
-    return round(float(np.append(found.score, 0)[last : last + 2].mean()), 3)
+    return round(float(np.average(thresholds, weights=np.exp((f1 - f1.max()) / _MARGIN))), 2)

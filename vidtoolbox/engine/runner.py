@@ -2,6 +2,7 @@
 
 import logging
 import uuid
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,9 @@ _DEFAULT_HOOKS: dict[str, dict[str, Any]] = {
 
 class VideoRunner(Runner):
     """Is handed built parts, so MMEngine's global default scope plays no role."""
+
+    runs_after = 0
+    """How many runs of about this length the command will go on to, for the estimate of its time."""
 
     def __init__(
         self,
@@ -79,6 +83,8 @@ class VideoRunner(Runner):
     def train(self, checkpoint: dict[str, Any] | None = None) -> None:  # type: ignore[override]
         """Train the weights as they are, or go on from a checkpoint."""
         self._resume = checkpoint is not None
+        # With accumulated gradients, the schedule does step before the optimiser.
+        warnings.filterwarnings("ignore", "Detected call of `scheduler.step", module="mmengine")
         try:
             self.call_hook("before_run")
             if checkpoint is not None:

@@ -1,11 +1,8 @@
 """One training run, from a config to a model file and its scores."""
 
-import hashlib
-import json
 import logging
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -24,6 +21,7 @@ from vidtoolbox.engine.loops import NonFiniteLoss, Schedule, headline
 from vidtoolbox.engine.preparation import Parts, balance_losses, derive_settings, load_start, read_parts
 from vidtoolbox.engine.recipe import resolve
 from vidtoolbox.engine.runner import VideoRunner
+from vidtoolbox.engine.work_dir import claimed, work_dir_of
 from vidtoolbox.errors import TrainingError, require
 from vidtoolbox.evaluation import build_metrics
 from vidtoolbox.files import write_json
@@ -35,9 +33,6 @@ from vidtoolbox.ops.arrays import choose_namespace
 from vidtoolbox.registry import DATA_SAMPLERS, DATASETS, Settings, construct
 
 logger = logging.getLogger(__name__)
-
-_RESULTS = ("model.safetensors", "metrics.json", "checkpoints", "stages")
-_RECORDS = ("config.py", "split.json", "train.log")
 
 
 @dataclass(frozen=True)
@@ -74,16 +69,13 @@ def train(
     cfg = Config(config.to_dict(), filename=config.filename) if isinstance(config, Config) else load_config(config)
     cfg = configured(cfg, data, work_dir, options)
     target = choose_device(device)
-    with processes.process_group(target):
-        _refuse_to_overwrite(Path(cfg.work_dir), resume or overwrite)
+    with processes.process_group(target), claimed(Path(cfg.work_dir), resume, overwrite):
         parts = read_parts(cfg)
-        with _replacing_earlier_run(Path(cfg.work_dir), overwrite and not resume):
-            resolve(cfg, parts, target, partial(_run_stage, device=target, resume=resume))
-            return _run(cfg, parts, target, resume)
-
-
-def work_dir_of(cfg: Config, given: str | Path | None) -> Path:
-    return Path(given or cfg.get("work_dir") or Path("work_dirs", Path(cfg.filename or "run").stem)).expanduser()
+        resolve(cfg, parts, target, partial(_run_stage, device=target, resume=resume))
+        values = _run(cfg, parts, target, resume)
+        for trial in Path(cfg.work_dir).glob("stages/trial_*") if processes.rank() == 0 else ():
+            shutil.rmtree(trial)
+        return values
 
 
 def configured(
@@ -95,16 +87,7 @@ def configured(
     return cfg
 
 
-def _refuse_to_overwrite(work_dir: Path, asked: bool) -> None:
-    if not asked and any((work_dir / name).exists() for name in _RESULTS):
-        raise TrainingError(
-            f"{work_dir} holds an earlier run. Add --resume to go on with it or --overwrite to replace it, "
-            "or choose another --work-dir."
-        )
-    processes.wait_for_all()
-
-
-def _run(cfg: Config, parts: Parts, device: torch.device, resume: bool) -> dict[str, Any]:
+def _run(cfg: Config, parts: Parts, device: torch.device, resume: bool, runs_after: int = 0) -> dict[str, Any]:
     work_dir = Path(cfg.work_dir)
     derive_settings(cfg, parts)
     require("optim_wrapper" in cfg, "The config has no optim_wrapper.")
@@ -115,7 +98,7 @@ def _run(cfg: Config, parts: Parts, device: torch.device, resume: bool) -> dict[
     metrics = build_metrics(cfg.get("val_evaluator"), model.task)
     _check_plateau(cfg, parts, schedule)
 
-    identity = _identity(cfg, parts)
+    identity = checkpoints.run_identity(cfg, parts)
     checkpoint = checkpoints.latest(work_dir) if resume else None
     if checkpoint is not None:
         checkpoints.require_same_run(checkpoint, identity)
@@ -133,9 +116,10 @@ def _run(cfg: Config, parts: Parts, device: torch.device, resume: bool) -> dict[
     watched = ("held-back", parts.held_back) if parts.held_back else (parts.scored_name, parts.scored)
     runner = VideoRunner(cfg, model, loader, schedule, watched, metrics, identity)
     logger.info(
-        "Training %s on %d videos of %d classes for %d iterations, on %s.",
+        "Training %s on %d videos (classes: %d) for %d iterations, on %s.",
         *(type(model).__name__, len(parts.train), len(parts.class_names), runner.max_iters, device),
     )
+    runner.runs_after = runs_after
     if runner.rank == 0:
         split = {"train": parts.train, "held_back": parts.held_back, parts.scored_name: parts.scored}
         write_json(work_dir / "split.json", {name: [r.name for r in records] for name, records in split.items()})
@@ -191,13 +175,19 @@ def _loader(cfg: Config, model: VideoModel, parts: Parts, device: torch.device) 
 
 
 def _run_stage(
-    cfg: Config, parts: Parts, name: str, device: torch.device, resume: bool, changes: Settings | None = None
+    cfg: Config,
+    parts: Parts,
+    name: str,
+    device: torch.device,
+    resume: bool,
+    changes: Settings | None = None,
+    runs_after: int = 1,
 ) -> Path:
     """Train, unscored, in a folder below the run's, and return that folder."""
     earlier = Config({key: value for key, value in cfg.to_dict().items() if key != "stages"})
     earlier = configured(earlier, None, Path(cfg.work_dir, "stages", name), changes)
     logger.info("Stage: %s", name)
-    _run(earlier, replace(parts, held_back=[], scored=[]), device, resume)
+    _run(earlier, replace(parts, held_back=[], scored=[]), device, resume, runs_after)
     return Path(earlier.work_dir)
 
 
@@ -226,38 +216,3 @@ def _check_plateau(cfg: Config, parts: Parts, schedule: Schedule) -> None:
                 cfg.param_scheduler = [
                     other for other in schedulers if other is not scheduler and isinstance(other, Mapping)
                 ]
-
-
-def _identity(cfg: Config, parts: Parts) -> dict[str, str]:
-    """Digests of all that a resumed run must share with the stopped one."""
-    config = cfg.to_dict()
-    loader = {k: v for k, v in config.get("train_dataloader", {}).items() if k not in ("num_workers", "start_method")}
-    videos = [(video_mark(r), r.label, [(a.label, a.start, a.end) for a in r.actions]) for r in parts.train]
-    facts = {name: config.get(name) for name in ("model", "optim_wrapper", "param_scheduler", "randomness")} | {
-        "data": [parts.class_names, videos],
-        "train_dataloader": loader,
-        "the number of processes": processes.process_count(),
-    }
-    return {name: hashlib.sha256(json.dumps(fact, sort_keys=True).encode()).hexdigest() for name, fact in facts.items()}
-
-
-@contextmanager
-def _replacing_earlier_run(work_dir: Path, asked: bool) -> Iterator[None]:
-    """Set an earlier run aside, and put it back if the new one fails before it has anything to resume from."""
-    aside = work_dir / ".replaced"
-    moves = asked and processes.rank() == 0
-    if moves:
-        shutil.rmtree(aside, ignore_errors=True)
-        aside.mkdir(parents=True)
-        for name in (name for name in (*_RESULTS, *_RECORDS) if (work_dir / name).exists()):
-            (work_dir / name).rename(aside / name)
-    processes.wait_for_all()
-    try:
-        yield
-    finally:
-        if moves and not any((work_dir / name).exists() for name in _RESULTS[:3]):
-            shutil.rmtree(work_dir / "stages", ignore_errors=True)
-            for path in aside.iterdir():
-                path.replace(work_dir / path.name)
-        if moves:
-            shutil.rmtree(aside)

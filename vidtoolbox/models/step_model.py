@@ -45,8 +45,7 @@ class StepModel(VideoModel):
         )
         given = {name: part for name, part in {**(streams or {}), "backbone": backbone}.items() if part is not None}
         require(given and "mask" not in given, "Give a `backbone`, or `streams`: dict(name=dict(type=...), ...).")
-        self.encoders = {name: _build_encoder(settings, width) for name, settings in given.items()}
-        self.streams = nn.ModuleDict(self.encoders)
+        self.streams = nn.ModuleDict({name: _build_encoder(settings, width) for name, settings in given.items()})
         self.stream_weights = dict(stream_weights or dict.fromkeys(given, 1.0))
         for name in self.stream_weights:
             require(name in given, f"stream_weights names {name!r}, which is no stream. {suggest(name, given)}")
@@ -58,6 +57,10 @@ class StepModel(VideoModel):
         self.rate = rate
         self._store: StepStore | None = None
         self.attach({"steps": (width, ANY_LENGTH), "mask": (1, ANY_LENGTH)}, neck, heads)
+
+    @property
+    def encoders(self) -> dict[str, Encoder]:
+        return {name: encoder for name, encoder in self.streams.items() if isinstance(encoder, Encoder)}
 
     def init_weights(self) -> None:
         for encoder in self.encoders.values():

@@ -11,6 +11,9 @@ import av
 from vidtoolbox.errors import VideoError
 from vidtoolbox.video.base import MAX_FRAME_PIXELS
 
+# Playlists lead to other files or wait for more, and "tty" would draw a text file as video.
+_LOCAL_FORMATS = ",".join(av.formats_available - {"concat", "dash", "hls", "imf", "rtp", "rtsp", "sdp", "tty"})
+
 
 def is_url(path: str | Path) -> bool:
     """Only a string can be a URL. Annotation files give `Path`s, so they never open the network."""
@@ -35,12 +38,13 @@ def open_container(path: str | Path) -> tuple[Any, Any]:
     elif Path(path).stat().st_size == 0:
         raise VideoError(f"{path}: the file is empty.")
     else:
-        # Keeps playlists off the network, and a name with a colon or percent sign a plain name.
-        target, options = f"file:{path}", {"protocol_whitelist": "file", "pattern_type": "none"}
+        # A name with a colon or percent sign stays a plain name.
+        options = {"protocol_whitelist": "file", "format_whitelist": _LOCAL_FORMATS, "pattern_type": "none"}
+        target = f"file:{path}"
     with reading(path):
         container = av.open(target, options={**options, "max_pixels": str(MAX_FRAME_PIXELS)}, metadata_errors="replace")
     streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
-    if not streams or container.format.name == "tty":  # FFmpeg would draw a text file as video
+    if not streams:
         container.close()
         raise VideoError(f"{path}: the file holds no video.")
     if streams[0].codec_context is None:
