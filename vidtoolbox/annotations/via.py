@@ -1,7 +1,5 @@
 """The VGG Image Annotator, version 3."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterator
@@ -10,6 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from vidtoolbox.annotations.base import AnnotationFormat, beginning, finite, parsing, read_json, read_text
+from vidtoolbox.annotations.cells import has_header, read_table
 from vidtoolbox.annotations.collect import RecordCollector
 from vidtoolbox.annotations.finder import VideoFinder
 from vidtoolbox.errors import DataError, some, suggest
@@ -18,6 +17,15 @@ from vidtoolbox.structures import Action, Annotations
 
 Region = tuple[str, str, list[float], dict[str, str]]
 """Where it is in the file, its video, its times, and its values by attribute name."""
+
+_COLUMNS = {
+    "files": ["filelist"],
+    "metadata": ["metadata"],
+    "start": ["temporalsegmentstart"],
+    "end": ["temporalsegmentend"],
+    "times": ["temporalcoordinates"],
+}
+_REQUIRED = ("files", "metadata")
 
 
 @FORMATS.register_module()
@@ -31,7 +39,8 @@ class VIA3(AnnotationFormat):
 
     @classmethod
     def recognises(cls, path: Path) -> bool:
-        return re.search(r'# CSV_HEADER = metadata_id|"data_format_version"\s*:\s*"3', beginning(path)) is not None
+        is_project = re.search(r'"data_format_version"\s*:\s*"3', beginning(path)) is not None
+        return is_project or has_header(path, _COLUMNS, _REQUIRED)
 
     def read(self, path: Path, videos: VideoFinder) -> Annotations:
         is_json = beginning(path).lstrip().startswith("{")
@@ -86,24 +95,16 @@ def _from_project(project: Any) -> tuple[list[str], list[Region]]:
 
 
 def _from_csv(path: Path) -> Iterator[Region]:
-    text = read_text(path)
-    comments = dict(re.findall(r"^# (\w+) = (.*?)[,\s]*$", text, re.MULTILINE))
-    header = comments["CSV_HEADER"].split(",")
-    attributes = json.loads(comments["ATTRIBUTE"]) if "ATTRIBUTE" in comments else None
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip(", \t") or line.startswith("#"):
-            continue
-        with parsing(path, f"line {number}", f"the cells {', '.join(header)}"):
-            cells = dict(zip(header, next(csv.reader(io.StringIO(line), skipinitialspace=True)), strict=True))
-            if "temporal_coordinates" in cells:
-                times = json.loads(cells["temporal_coordinates"])
-            else:
-                times = [
-                    cell for cell in (cells["temporal_segment_start"], cells["temporal_segment_end"]) if cell.strip()
-                ]
+    stated = re.search(r"^# ATTRIBUTE = (.*?)[,\s]*$", read_text(path), re.MULTILINE)
+    for where, cells in read_table(path, _COLUMNS, _REQUIRED):
+        with parsing(path, where, "times in seconds, and JSON under file_list and metadata"):
             values = json.loads(cells["metadata"])
-            values = (
-                _named(values, attributes) if attributes else {key: str(value).strip() for key, value in values.items()}
-            )
-            region = f"line {number}", str(json.loads(cells["file_list"])[0]), list(map(finite, times)), values
+            if "times" in cells:  # the full export, which has ids in the place of names
+                if stated is None:
+                    raise ValueError("the line `# ATTRIBUTE = ...` is missing")
+                times, values = json.loads(cells["times"]), _named(values, json.loads(stated[1]))
+            else:
+                times = [cell.replace(",", ".") for cell in (cells["start"], cells["end"]) if cell]
+                values = {key: str(value).strip() for key, value in values.items()}
+            region = where, str(json.loads(cells["files"])[0]), list(map(finite, times)), values
         yield region

@@ -9,11 +9,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from vidtoolbox.cores import usable_cores
 from vidtoolbox.errors import DataError, VideoError
 from vidtoolbox.progress import track
 from vidtoolbox.video import VideoInfo, VideoReader
 from vidtoolbox.video.cache import ArrayCache, fingerprint
-from vidtoolbox.video.survey import usable_cores
 
 STORED = np.float16
 Augmentation = Callable[[np.ndarray, float, np.random.Generator], np.ndarray]

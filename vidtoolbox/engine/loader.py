@@ -14,10 +14,10 @@ import torch
 from torch.utils.data import DataLoader, Dataset, default_collate
 
 from vidtoolbox import plugins
+from vidtoolbox.cores import usable_cores
 from vidtoolbox.data import Sampler, TrainingSet
 from vidtoolbox.errors import VideoError, require, require_count
 from vidtoolbox.registry import Settings
-from vidtoolbox.video.survey import usable_cores
 
 Draw = tuple[int, tuple[int, ...]]
 """A sample's index, and the seed of its augmentation."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from vidtoolbox.cores import usable_cores
 from vidtoolbox.errors import VideoError
 from vidtoolbox.inference.prefetch import Prefetch
 from vidtoolbox.inference.score_store import ScoreStore
@@ -15,7 +16,6 @@ from vidtoolbox.models import VideoModel
 from vidtoolbox.ops.arrays import choose_namespace, from_torch, on_device
 from vidtoolbox.progress import Progress
 from vidtoolbox.structures import Segments, VideoResult
-from vidtoolbox.video.survey import usable_cores
 
 
 def analyse_videos(

@@ -73,7 +73,8 @@ def _scan(path: str | Path) -> FrameIndex:
     with container, reading(path):
         kind, codec = container.format.name.partition(",")[0], stream.codec_context.name
         table, identities, first_frame = _list_packets(path, container, stream)
-        timed = _times_give_order(kind, stream, table, identities)
+        in_fields = codec == "h264" and first_frame.interlaced_frame  # then a frame may be two packets
+        timed = not in_fields and _times_give_order(kind, stream, table, identities)
         time_base, rate = float(stream.time_base), float(stream.guessed_rate or 25)
         pixel_aspect = float(stream.sample_aspect_ratio or 1)
 
@@ -146,8 +147,6 @@ def _times_give_order(kind: str, stream: Any, table: np.ndarray, keys: dict[int,
     if np.abs(np.argsort(pts) - np.arange(len(pts))).max() > _MAX_REORDER:
         return False
     if decoder.name == "mpeg4" and table["size"].min() < 20:  # "not coded" placeholders show nothing
-        return False
-    if decoder.name == "h264" and decoder.field_order > 1:  # a frame may be two packets
         return False
     if decoder.has_b_frames and len(pts) > 2 and np.array_equal(pts, table["dts"]):
         return False

@@ -10,22 +10,25 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from vidtoolbox.cores import usable_cores
 from vidtoolbox.errors import VideoError
 from vidtoolbox.registry import READERS
 from vidtoolbox.video.base import VideoReader
 from vidtoolbox.video.container import open_container, packet_identity, packets, reading
 from vidtoolbox.video.index import frame_index
 
+_SMALL = 200_000  # pixels: such a frame is decoded before a thread could take it over
+
 
 @READERS.register_module("pyav")
 class PyAVReader(VideoReader):
-    """Any file that FFmpeg plays. `threads` decode it; 0 means one for each core."""
+    """Any file that FFmpeg plays. `threads` decode it; by default up to four, and one for small frames."""
 
-    def __init__(self, path: str | Path, threads: int = 0) -> None:
+    def __init__(self, path: str | Path, threads: int | None = None) -> None:
         super().__init__(path)
         self._index = frame_index(path)
         self.info = self._index.info
-        self._threads = threads
+        self._threads = threads or (min(usable_cores(), 4) if self.info.height * self.info.width > _SMALL else 1)
         self._scaler = VideoReformatter()
         self._container: Any = None
         self._stream: Any = None

@@ -1,22 +1,16 @@
 """Opening many videos, to name all the unreadable ones at once."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from vidtoolbox.cores import usable_cores
 from vidtoolbox.errors import VideoError
 from vidtoolbox.progress import track
 from vidtoolbox.registry import Settings
 from vidtoolbox.video import VideoInfo, open_video
 
 _LISTED = 50
-
-
-def usable_cores() -> int:
-    """This process's share of the machine."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
 
 
 def survey(paths: Sequence[Path], reader: str | Settings = "pyav") -> list[VideoInfo | VideoError]:
