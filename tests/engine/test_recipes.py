@@ -64,6 +64,23 @@ def test_detect_shows_few_segments_and_scores_them_all(cli, segments_table, tmp_
         assert json.loads(scores.out)["mAP"] == values["mAP"]
 
 
+def test_given_stream_weights_spare_the_trials(clips, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "vidtoolbox")
+    weights = {"motion": 1, "appearance": 3}
+    vidtoolbox.train("classify", clips, tmp_path, OFFLINE | {"model.stream_weights": weights, "train_cfg.max_iters": 2})
+    assert "trial" not in caplog.text.replace(str(tmp_path), "")
+    assert vidtoolbox.load(tmp_path).model.stream_weights == weights
+
+
+def test_detect_takes_ready_features(tmp_path):
+    (tmp_path / "features.json").write_text('{"stride": 3, "window": 3, "fps": 30}')
+    for number in range(6):
+        np.save(tmp_path / f"{number}.npy", np.random.default_rng(number).normal(size=(60, 7)))
+    (tmp_path / "a.csv").write_text("video,start,end,label\n" + "".join(f"{n},1,3,a\n" for n in range(6)))
+    vidtoolbox.train("detect", tmp_path / "a.csv", tmp_path / "run", {"train_cfg.max_iters": 2})
+    assert list(vidtoolbox.load(tmp_path / "run").model.encoders) == ["features"]
+
+
 def test_mirroring_stays_on_where_no_class_is_another_s_mirror_image(clips):
     records = [record for record in read_annotations(clips).records if record.label in ("rise", "fall")]
     settings = dict(

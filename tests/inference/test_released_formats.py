@@ -16,7 +16,9 @@ FOLDER = Path(__file__).with_name("format_1")
 def class_scores(model):
     random = np.random.RandomState(0)  # its stream never changes
     if isinstance(model, StepModel):
-        inputs = {name: torch.tensor(random.uniform(-1, 1, (1, 5, *e.step_shape))) for name, e in model.encoders.items()}
+        inputs = {
+            name: torch.tensor(random.uniform(-1, 1, (1, 5, *e.step_shape))) for name, e in model.encoders.items()
+        }
         inputs["mask"] = torch.ones(1, 5, dtype=torch.bool)
     else:
         shape = (1, model.backbone.layout.frames, model.preprocessing.crop, model.preprocessing.crop, 3)

@@ -16,7 +16,6 @@ SIZES = {240: 320, 720: 1280, 1080: 1920, 2160: 3840}
 _DETECT: dict = {
     "model.streams.motion": {"gap": 0.1, "mirror": True},
     "model.streams.appearance.backbone.pretrained": None,
-    "model.stream_weights": None,
     "model.rate": 10,
     "model.neck.levels": 5,
     "model.min_score": 0.3,

@@ -26,7 +26,7 @@ AUTO = "auto"
 Trial = Callable[..., Path]
 
 _MAX_STEPS = 1_000_000  # in all videos: about 5 GB of cached features
-_FOUND_BY_TRIAL: dict[str, Any] = {"stream_weights": None, "min_score": 0.0, "mirror": True}  # with their stand-ins
+_FOUND_BY_TRIAL: dict[str, Any] = {"min_score": 0.0, "mirror": True}  # with their stand-ins
 
 
 @dataclass(frozen=True)
@@ -44,18 +44,21 @@ class Recipe:
 
 def resolve(cfg: Config, parts: Parts, device: torch.device, run: Trial) -> None:
     """Replace every "auto" in `cfg` and say what was chosen. `run` trains a named trial and gives its folder."""
+    # Weights cannot be written "auto", since MMEngine would then refuse a dict in their place.
+    weighs = "recipe" in cfg and "streams" in cfg.model and "stream_weights" not in cfg.model
     recipe = construct(Recipe, cfg.pop("recipe", None) or {}, "recipe")
-    _use_ready_features(cfg, parts)
-    if not (open_keys := list(_open_keys(cfg.to_dict()))):
-        return
-    scales = _time_scales(cfg, parts, recipe)
+    if weighs:
+        _use_ready_features(cfg, parts)
+    open_keys = list(_open_keys(cfg.to_dict()))
+    scales = _time_scales(cfg, parts, recipe) if open_keys else {}
     for key in open_keys:
         name = key.rpartition(".")[2]
         require(name in scales or name in _FOUND_BY_TRIAL, f'{key} cannot be "auto". Give its value.')
         cfg.merge_from_dict({key: (scales | _FOUND_BY_TRIAL)[name]})
     _announce({key: scales[name] for key in open_keys if (name := key.rpartition(".")[2]) in scales})
     by_trial = [key for key in open_keys if key.rpartition(".")[2] in _FOUND_BY_TRIAL]
-    if by_trial and issubclass(MODELS.find(cfg.model.type), StepModel):
+    by_trial += ["model.stream_weights"] * weighs
+    if by_trial and not cfg.get("stages") and issubclass(MODELS.find(cfg.model.type), StepModel):
         _choose_by_trial(cfg, parts, device, by_trial, recipe.folds, run)
 
 
@@ -74,7 +77,7 @@ def _announce(chosen: Mapping[str, Any]) -> None:
 
 def _use_ready_features(cfg: Config, parts: Parts) -> None:
     """Data that is `.npy` features has no frames for the usual streams."""
-    if cfg.model.get("stream_weights") == AUTO and all(record.path.suffix == ".npy" for record in parts.train):
+    if all(record.path.suffix == ".npy" for record in parts.train):
         channels = parts.infos[parts.train[0].name].width
         cfg.model.streams = {"features": {"type": "StoredFeatures", "channels": channels, "dropout": 0.2}}
         _announce({"model.streams": cfg.model.streams.to_dict()})
@@ -111,8 +114,6 @@ def _time_scales(cfg: Config, parts: Parts, recipe: Recipe) -> dict[str, Any]:
 
 
 def _choose_by_trial(cfg: Config, parts: Parts, device: torch.device, keys: list[str], folds: int, run: Trial) -> None:
-    if cfg.get("stages"):
-        return
     torch.manual_seed(cfg.randomness.seed)
     model = build_model(cfg.model, parts.class_names)
     assert isinstance(model, StepModel)

@@ -7,11 +7,11 @@ _image_network = dict(
     temporal_conv=False,
     pretrained="timm/resnet18.tv_in1k",
 )
+# With no stream_weights given, the recipe chooses them.
 model = dict(
     streams=dict(
         motion=dict(type="MotionEncoder", gap="auto", mirror="auto"),
         appearance=dict(type="ClipFeatures", backbone=_image_network, preprocessing=dict(resize=(128, 128), crop=128)),
     ),
-    stream_weights="auto",
     rate="auto",
 )
