@@ -112,7 +112,7 @@ def ablations(data: Path, work: Path) -> None:
     }
     if "vidtoolbox_boundary" in entry_points(group="vidtoolbox.plugins").names:
         results["With the boundary head"] = trained(work / "boundary", "c3d_tiny_boundary", source)
-    columns = ["mAP@0.5", "mAP@0.7", "average_mAP", "seconds"]
+    columns = ["mAP@0.5", "mAP@0.7", "average_mAP"]
     print_markdown(
         ["c3d_tiny, seed 0", *columns], [(name, *(values[c] for c in columns)) for name, values in results.items()]
     )
