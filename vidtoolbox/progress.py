@@ -29,7 +29,11 @@ class Progress:
 
     def update(self, done: float, status: str = "") -> None:
         now = time.monotonic()
-        if now - self._started < _QUIET_SECONDS or done <= self._first or not logger.isEnabledFor(logging.INFO):
+        if (
+            now - self._started < _QUIET_SECONDS
+            or not self._first < done < self.total
+            or not logger.isEnabledFor(logging.INFO)
+        ):
             return
         left = timedelta(seconds=round((now - self._started) * (self.total - done) / (done - self._first)))
         text = f"{done:.0f}/{self.total:.0f}, {left} left{f', {status}' if status else ''}"

@@ -66,15 +66,15 @@ def time_commands(folder: Path) -> None:
         for height, length in videos:
             job: list[object] = ["predict", inputs.model(folder, name), inputs.video(folder, height, length)]
             jobs[f"`predict`, {inputs.MODELS[name][0]}, {length} s of {height}p"] = job
-    rows = [(title, *_command(*arguments)) for title, arguments in jobs.items()]
+    rows = [(title, _command(*arguments)[0]) for title, arguments in jobs.items()]
     long, brief = str(inputs.video(folder, 240, 7200)), str(inputs.video(folder, 1080, 10))
     detector = str(inputs.model(folder, "detect"))
     for title, code in {
         "`open_video` and three far frames, 2 h of 240p": f"vidtoolbox.open_video({long!r}).read([9, 100000, -1])",
         "`load` and `predict`, detect, 10 s of 1080p": f"vidtoolbox.load({detector!r}).predict({brief!r})",
     }.items():
-        rows.append((title, *run(sys.executable, "-c", f"import vidtoolbox; {code}")[:2]))
-    print_markdown(["Command", "Seconds", "Peak memory (GB)"], rows)
+        rows.append((title, run(sys.executable, "-c", f"import vidtoolbox; {code}")[0]))
+    print_markdown(["Command", "Seconds"], rows)
 
 
 def _c3d_checkpoint(folder: Path) -> Path:
@@ -113,3 +113,5 @@ def time_long_videos(folder: Path) -> None:
         *options,
     )
     print(f"Training tdn_svw peaks at {peak:.2f} GB.")
+    _, peak = _command("predict", inputs.model(folder, "windows"), inputs.video(folder, 720, 20))
+    print(f"Predicting with the full C3D on 20 s of 720p peaks at {peak:.2f} GB.")

@@ -1,7 +1,6 @@
 """What the benchmarks share. It imports nothing of ours, since the peers' environment runs it too."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -25,17 +24,24 @@ def seconds(work: Callable[[], object], repeats: int = 5, warm_up: int = 1) -> f
     return float(np.median(times[warm_up:]))
 
 
+# A child starts with its parent's peak memory, so a small process stands between us and the command.
+_WATCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+print(f"\\n{time.perf_counter() - started} {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss}", end="")
+sys.exit(status)
+"""
+
+
 def run(*command: object) -> tuple[float, float, str]:
     """A command's seconds, peak memory in GB, and output."""
-    started = time.perf_counter()
-    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    done = subprocess.run([sys.executable, "-S", "-c", _WATCHER, *map(str, command)], stdout=subprocess.PIPE, text=True)
+    if done.returncode:
         raise SystemExit(f"Failed: {' '.join(map(str, command))}")
-    return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, output
+    output, _, measured = done.stdout.rpartition("\n")
+    taken, kilobytes = map(float, measured.split())
+    return taken, kilobytes * 1024 / 1e9, output
 
 
 def serve(cases: Mapping[str, Callable[[Path], Any]]) -> None:
