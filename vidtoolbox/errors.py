@@ -1,7 +1,7 @@
 """Mistakes that a user can mend. Commands print these without a traceback."""
 
 import difflib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 
 class VidtoolboxError(Exception):
@@ -45,6 +45,12 @@ def some(names: Collection[object], limit: int = 5) -> str:
     """The first few of many names, for a message."""
     shown = ", ".join(str(name) for name in list(names)[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"
+
+
+def one_per_line(faults: Sequence[object], limit: int = 50) -> str:
+    """Many faults below a message's first line."""
+    more = [f"and {len(faults) - limit} more"] if len(faults) > limit else []
+    return "".join(f"\n  {line}" for line in (*faults[:limit], *more))
 
 
 def require(condition: object, message: str) -> None:

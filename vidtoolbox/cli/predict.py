@@ -51,8 +51,8 @@ def run(args: argparse.Namespace) -> int:
             f"{file} exists, and may hold someone's labels. Add --overwrite, or choose another --out.",
         )
 
-    from vidtoolbox.engine.processes import is_first_process, process_group
     from vidtoolbox.inference.predictor import load
+    from vidtoolbox.inference.processes import is_first_process, process_group
     from vidtoolbox.inference.scoring import analyse_shared
 
     keep_scores = args.keep_scores or (unfinished_folder(args.out) if writer and len(sources) > 1 else None)

@@ -19,8 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from vidtoolbox.cli.printing import print_json, print_metrics
     from vidtoolbox.config import load_config
-    from vidtoolbox.engine.processes import is_first_process, process_group
     from vidtoolbox.inference.predictor import load
+    from vidtoolbox.inference.processes import is_first_process, process_group
     from vidtoolbox.inference.scoring import test
 
     config = load_config(args.config) if args.config else None

@@ -29,10 +29,10 @@ def run(args: argparse.Namespace) -> None:
     require(not args.fine_tune or args.config in ("classify", "detect"), "--fine-tune goes with classify or detect.")
     cfg = load_config(args.config + "_tdn" * args.fine_tune, arguments.options_of(args))
 
-    from vidtoolbox.engine.processes import is_first_process
     from vidtoolbox.engine.splits import train_splits
     from vidtoolbox.engine.train import train
     from vidtoolbox.engine.work_dir import work_dir_of
+    from vidtoolbox.inference.processes import is_first_process
 
     work_dir = work_dir_of(cfg, args.work_dir)
     settings = {"work_dir": work_dir, "device": args.device, "resume": args.resume, "overwrite": args.overwrite}

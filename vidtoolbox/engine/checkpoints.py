@@ -12,11 +12,11 @@ import torch
 from mmengine.config import Config
 
 from vidtoolbox.annotations.source import video_mark
-from vidtoolbox.engine import processes
 from vidtoolbox.engine.preparation import Parts
 from vidtoolbox.errors import TrainingError, WeightsError, some
 from vidtoolbox.files import replacing
-from vidtoolbox.models.weights import read_checkpoint
+from vidtoolbox.inference import processes
+from vidtoolbox.models.weights import is_finite, read_checkpoint
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ def list_checkpoints(work_dir: str | Path) -> list[Path]:
 
 
 def save(runner: Any, keep: int) -> None:
-    if not all(value.isfinite().all() for value in runner.network.state_dict().values()):
+    if not is_finite(runner.network):
         return  # never in the place of a good one
     checkpoint = {
         "format_version": FORMAT_VERSION,

@@ -10,8 +10,9 @@ from typing import Any
 
 from mmengine.hooks import Hook
 
-from vidtoolbox.engine import checkpoints, processes
+from vidtoolbox.engine import checkpoints
 from vidtoolbox.errors import require_count
+from vidtoolbox.inference import processes
 from vidtoolbox.progress import Progress
 from vidtoolbox.registry import HOOKS
 

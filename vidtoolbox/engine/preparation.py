@@ -12,7 +12,7 @@ from mmengine.config import Config
 from vidtoolbox.annotations.checks import Problem, annotation_problems, video_problems
 from vidtoolbox.annotations.source import DataSource, split_off
 from vidtoolbox.data import UNLABELLED, Sampler
-from vidtoolbox.errors import DataError, WeightsError, require, some
+from vidtoolbox.errors import DataError, WeightsError, one_per_line, require, some
 from vidtoolbox.inference.model_file import read_model_file
 from vidtoolbox.inference.scoring import require_fit
 from vidtoolbox.models import VideoModel
@@ -24,7 +24,7 @@ from vidtoolbox.video.survey import survey
 
 logger = logging.getLogger(__name__)
 
-_LISTED_ERRORS, _LISTED_WARNINGS = 50, 3
+_LISTED_WARNINGS = 3
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,8 @@ def read_parts(cfg: Config) -> Parts:
 
 
 def _report(problems: list[Problem], source: object) -> None:
-    if errors := [f"\n  {problem.message}" for problem in problems if problem.is_error]:
-        more = f"\n  and {len(errors) - _LISTED_ERRORS} more" if len(errors) > _LISTED_ERRORS else ""
-        raise DataError(f"{source} has {len(errors)} faults to mend:{''.join(errors[:_LISTED_ERRORS])}{more}")
+    if errors := [problem.message for problem in problems if problem.is_error]:
+        raise DataError(f"{source} has {len(errors)} faults to mend:{one_per_line(errors)}")
     by_kind = defaultdict(list)
     for problem in problems:
         by_kind[problem.kind].append(problem.message)

@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from mmengine.config import Config
 
-from vidtoolbox.engine import processes
 from vidtoolbox.engine.preparation import Parts
 from vidtoolbox.engine.probes import classes_mirror_each_other, scene_folds
 from vidtoolbox.engine.rehearsal import Rehearsal, choose_min_score, choose_stream_weights
 from vidtoolbox.errors import require
+from vidtoolbox.inference import processes
 from vidtoolbox.inference.device import place
 from vidtoolbox.models import MotionEncoder, StepModel, build_model
 from vidtoolbox.registry import MODELS, construct

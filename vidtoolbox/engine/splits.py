@@ -8,11 +8,11 @@ from typing import Any
 
 from mmengine.config import Config
 
-from vidtoolbox.engine import processes
 from vidtoolbox.engine.loops import headline
 from vidtoolbox.engine.train import train
 from vidtoolbox.errors import require
 from vidtoolbox.files import write_json
+from vidtoolbox.inference import processes
 from vidtoolbox.inference.device import choose_device
 from vidtoolbox.registry import FORMATS
 

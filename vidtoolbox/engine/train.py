@@ -15,7 +15,7 @@ from vidtoolbox import plugins
 from vidtoolbox.annotations.source import video_mark
 from vidtoolbox.config import apply_options, load_config
 from vidtoolbox.data import Sampler, TrainingSet
-from vidtoolbox.engine import checkpoints, processes
+from vidtoolbox.engine import checkpoints
 from vidtoolbox.engine.loader import BatchPlan, LoaderSettings, build_loader
 from vidtoolbox.engine.loops import NonFiniteLoss, Schedule, headline
 from vidtoolbox.engine.preparation import Parts, balance_losses, derive_settings, load_start, read_parts
@@ -25,10 +25,11 @@ from vidtoolbox.engine.work_dir import claimed, work_dir_of
 from vidtoolbox.errors import TrainingError, require
 from vidtoolbox.evaluation import build_metrics
 from vidtoolbox.files import write_json
+from vidtoolbox.inference import processes
 from vidtoolbox.inference.device import choose_device, place
 from vidtoolbox.inference.model_file import read_model_file, save_model
 from vidtoolbox.models import VideoModel, build_model
-from vidtoolbox.models.weights import State, below, load_exactly
+from vidtoolbox.models.weights import State, below, is_finite, load_exactly
 from vidtoolbox.ops.arrays import choose_namespace
 from vidtoolbox.registry import DATA_SAMPLERS, DATASETS, Settings, construct
 
@@ -140,7 +141,7 @@ def _train(runner: VideoRunner, checkpoint: dict[str, Any] | None, cfg: Config, 
     marks = [video_mark(record) for record in (*parts.train, *parts.held_back)]
     try:
         runner.train(checkpoint)
-        if not all(value.isfinite().all() for value in runner.network.state_dict().values()):
+        if not is_finite(runner.network):
             raise NonFiniteLoss("The last step left weights that are not numbers. Lower optim_wrapper.optimizer.lr.")
     except NonFiniteLoss as error:
         if (good := checkpoints.latest(path.parent)) is None:

@@ -62,9 +62,14 @@ def save_model(
         scratch.chmod(mode)  # safetensors makes files that only their owner can read
 
 
-def read_model_file(path: str | Path) -> tuple[ModelCard, State]:
+def model_path(path: str | Path) -> Path:
+    """A work folder stands for the model file in it."""
     path = Path(path).expanduser()
-    path = path / "model.safetensors" if path.is_dir() else path
+    return path / "model.safetensors" if path.is_dir() else path
+
+
+def read_model_file(path: str | Path) -> tuple[ModelCard, State]:
+    path = model_path(path)
     if not path.is_file():
         raise WeightsError(f"There is no model file at {path}. `vidtoolbox train` leaves one in its work folder.")
     try:

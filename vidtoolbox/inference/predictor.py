@@ -10,7 +10,7 @@ from mmengine.config import Config
 from vidtoolbox.config import apply_options
 from vidtoolbox.errors import VideoError
 from vidtoolbox.inference.device import choose_device, place
-from vidtoolbox.inference.model_file import ModelCard, read_model_file, restore_model
+from vidtoolbox.inference.model_file import ModelCard, model_path, read_model_file, restore_model
 from vidtoolbox.inference.pipeline import analyse_videos
 from vidtoolbox.inference.score_store import ScoreStore
 from vidtoolbox.models import VideoModel
@@ -82,10 +82,9 @@ def load(
     model = place(restore_model(card, state, resolved["model"], path), target).eval()
     store = None
     if keep_scores is not None:
-        file = Path(path) / "model.safetensors" if Path(path).is_dir() else Path(path).expanduser()
         afterwards = ("post_processors", "min_score", "labels_per_window", "arrays")
         network = {key: value for key, value in resolved["model"].items() if key not in afterwards}
-        store = ScoreStore(Path(keep_scores), fingerprint(file, network))
+        store = ScoreStore(Path(keep_scores), fingerprint(model_path(path), network))
     return Predictor(model, card, resolved, store)
 
 

@@ -10,6 +10,7 @@ from vidtoolbox.annotations.source import DataSource, scored_part
 from vidtoolbox.errors import DataError, VideoError, require, some, suggest
 from vidtoolbox.evaluation import Comparison, Metric, build_metrics, score
 from vidtoolbox.inference.predictor import Predictor
+from vidtoolbox.inference.processes import process_count, rank
 from vidtoolbox.models import VideoModel
 from vidtoolbox.registry import construct
 from vidtoolbox.structures import Annotations, VideoRecord, VideoResult
@@ -21,11 +22,10 @@ Outcome = VideoResult | VideoError
 
 def analyse_shared(analyse: Any, paths: Sequence[Any]) -> list[Outcome]:
     """`analyse(paths)`, with each video run by exactly one process and all outcomes known to all."""
-    if not (distributed.is_available() and distributed.is_initialized()):
+    if (size := process_count()) == 1:
         return list(analyse(paths))
-    size = distributed.get_world_size()
     shares: list[Any] = [None] * size
-    distributed.all_gather_object(shares, list(analyse(paths[distributed.get_rank() :: size])))
+    distributed.all_gather_object(shares, list(analyse(paths[rank() :: size])))
     return [shares[number % size][number // size] for number in range(len(paths))]
 
 

@@ -78,6 +78,10 @@ def below(prefix: str, state: Mapping[str, Tensor]) -> State:
     return {key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)}
 
 
+def is_finite(module: nn.Module) -> bool:
+    return all(value.isfinite().all() for value in module.state_dict().values())
+
+
 def load_exactly(module: nn.Module, state: Mapping[str, Tensor], source: object) -> None:
     """Load `state`, which must have every entry of `module`, in its shape, and no other."""
     own = module.state_dict()

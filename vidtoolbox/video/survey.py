@@ -5,12 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from vidtoolbox.cores import usable_cores
-from vidtoolbox.errors import VideoError
+from vidtoolbox.errors import VideoError, one_per_line
 from vidtoolbox.progress import track
 from vidtoolbox.registry import Settings
 from vidtoolbox.video import VideoInfo, open_video
-
-_LISTED = 50
 
 
 def survey(paths: Sequence[Path], reader: str | Settings = "pyav") -> list[VideoInfo | VideoError]:
@@ -29,7 +27,6 @@ def survey(paths: Sequence[Path], reader: str | Settings = "pyav") -> list[Video
 
 def require_readable(paths: Sequence[Path], reader: str | Settings = "pyav") -> list[VideoInfo]:
     found = survey(paths, reader)
-    if errors := [f"\n  {error}" for error in found if isinstance(error, VideoError)]:
-        more = f"\n  and {len(errors) - _LISTED} more" if len(errors) > _LISTED else ""
-        raise VideoError(f"{len(errors)} of {len(paths)} videos cannot be read:{''.join(errors[:_LISTED])}{more}")
+    if errors := [error for error in found if isinstance(error, VideoError)]:
+        raise VideoError(f"{len(errors)} of {len(paths)} videos cannot be read:{one_per_line(errors)}")
     return [info for info in found if isinstance(info, VideoInfo)]
