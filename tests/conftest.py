@@ -29,6 +29,15 @@ def xp(request):
     return cupy
 
 
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    return torch.device(request.param)
+
+
 @pytest.fixture
 def cli(capsys):
     """Runs a command in this process."""

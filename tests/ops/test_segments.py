@@ -35,6 +35,7 @@ def test_coverage_matches_counting_seconds(xp, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_nms_matches_brute_force(xp, seed, monkeypatch):
     monkeypatch.setitem(nms.__globals__, "_BLOCK", 37)
+    monkeypatch.setitem(nms.__globals__, "_MOST_PAIRS", 37**2)
     rng = np.random.default_rng(seed)
     count, threshold = seed * 20, [0, 0.3, 0.5, 1][seed % 4]
     segments, scores, labels = (

@@ -9,7 +9,8 @@ from vidtoolbox.data.dataset import Sample, TrainingSet, whole_clip_labels
 from vidtoolbox.data.frame_sampling import FrameSampler
 from vidtoolbox.data.frame_store import FrameStore
 from vidtoolbox.data.preprocessing import Preprocessing, check_resize
-from vidtoolbox.data.transforms import Clip, Transform
+from vidtoolbox.data.transforms import Clip, Transform, WarpTransform
+from vidtoolbox.data.warp import Undrawn, Warp
 from vidtoolbox.registry import DATASETS, TRANSFORMS, Settings
 from vidtoolbox.structures import VideoRecord
 from vidtoolbox.video import Resize
@@ -17,6 +18,9 @@ from vidtoolbox.video import Resize
 
 class FrameDataset(TrainingSet):
     """Decodes at `resize` (by default the model's), runs the `pipeline`, and cuts the centre of what is left."""
+
+    leaves_warps_undrawn = False
+    """Set by the loader, where a GPU draws the warps at the end of the pipeline."""
 
     def __init__(
         self,
@@ -37,11 +41,28 @@ class FrameDataset(TrainingSet):
         ]
         self.store = FrameStore([record.path for record in records], resize, reader)
 
-    def augmented(self, index: int, frames: np.ndarray, rng: np.random.Generator) -> Clip:
+    def augmented(self, index: int, frames: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray | Undrawn, int]:
+        """The clip of these frames of a sample's video, and its label."""
         clip = Clip(self.store.read(int(self.videos[index]), frames), int(self.labels[index]))
-        for transform in self.pipeline:
+        steps, undrawn = list(self.pipeline), []
+        while self.leaves_warps_undrawn and steps and type(steps[-1]).__call__ is WarpTransform.__call__:
+            undrawn.insert(0, steps.pop())
+        for transform in steps:
             clip = transform(clip, rng)
-        return Clip(self.preprocessing.views(clip.frames)[-1], clip.label)
+        if not self.leaves_warps_undrawn:
+            return self.preprocessing.views(clip.frames)[-1], clip.label
+        return self._undrawn(clip, undrawn, rng)
+
+    def _undrawn(self, clip: Clip, transforms: Sequence[Any], rng: np.random.Generator) -> tuple[Undrawn, int]:
+        frames, warp, label = clip.frames, Warp.identity(*clip.frames.shape[1:3]), clip.label
+        for transform in transforms:
+            step, label = transform.choose(Warp.identity(*warp.size), label, rng)
+            if step.needs_averaging:  # which a GPU's sampling lacks. Drawn here, it also leaves far less to send
+                frames, warp = step.cut(warp.cut(frames).draw()).draw(), Warp.identity(*step.size)
+            else:
+                warp = warp.then(step)
+        side = self.preprocessing.crop
+        return warp.crop(*self.preprocessing.corners(*warp.size)[-1], side, side, side).cut(frames), label
 
 
 @DATASETS.register_module()
@@ -56,5 +77,5 @@ class ClipDataset(FrameDataset):
 
     def sample(self, index: int, rng: np.random.Generator) -> Sample:
         info = self.store.infos[index]
-        clip = self.augmented(index, self.sampling.train(len(info), rng), rng)
-        return clip.frames, whole_clip_labels(clip.label, info.duration)
+        clip, label = self.augmented(index, self.sampling.train(len(info), rng), rng)
+        return clip, whole_clip_labels(label, info.duration)

@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from vidtoolbox.data.preprocessing import Preprocessing
 from vidtoolbox.video import VideoReader
 
 
 def stream_clips(
-    video: VideoReader, indices: np.ndarray, preprocessing: Preprocessing, batch_size: int
-) -> Iterator[np.ndarray]:
+    video: VideoReader, indices: np.ndarray, preprocessing: Preprocessing, batch_size: int, pinned: bool = False
+) -> Iterator[Tensor]:
     """Batches (clips, crops, frames, height, width, 3) of the clips with these (N, frames) `indices`.
 
-    Each frame is decoded once, in order, and held only until the last clip that needs it.
+    Each frame is decoded once, in order, and held only until the last clip that needs it. A GPU takes `pinned`
+    batches while it works on the one before.
     """
     wanted = np.unique(indices)
     last_use = np.zeros(len(video), dtype=np.int64)
@@ -24,14 +27,16 @@ def stream_clips(
     for begin in range(0, len(indices), batch_size):
         clips = indices[begin : begin + batch_size]
         crop = preprocessing.crop
-        batch = np.empty((len(clips), preprocessing.crops, clips.shape[1], crop, crop, 3), dtype=np.uint8)
+        shape = (len(clips), preprocessing.crops, clips.shape[1], crop, crop, 3)
+        batch = torch.empty(shape, dtype=torch.uint8, pin_memory=pinned)
+        pixels = batch.numpy()
         for row, clip in enumerate(clips.tolist()):
             for position, number in enumerate(clip):
                 while newest < number:
                     newest, frame = next(decoded)
                     held[newest] = [np.ascontiguousarray(view) for view in preprocessing.views(frame)]
                 for crop_number, view in enumerate(held[number]):
-                    batch[row, crop_number, position] = view
+                    pixels[row, crop_number, position] = view
             for number in set(clip):
                 if last_use[number] == begin + row:
                     del held[number]

@@ -21,15 +21,15 @@ class Preprocessing:
         require_choice("crops", self.crops, (1, 3))
         check_resize(self.resize, self.crop)
 
+    def corners(self, height: int, width: int) -> list[tuple[int, int]]:
+        """The top and left of each crop: the centre, or both ends of the long side and the centre."""
+        rows, columns = height - self.crop, width - self.crop
+        ends = [(rows // 2, 0), (rows // 2, columns)] if columns >= rows else [(0, columns // 2), (rows, columns // 2)]
+        return [*(ends if self.crops == 3 else []), (rows // 2, columns // 2)]
+
     def views(self, frames: np.ndarray) -> list[np.ndarray]:
-        """The crops of (..., height, width, 3) frames: the centre, or both ends of the long side and the centre."""
-        rows, columns = (side - self.crop for side in frames.shape[-3:-1])
-        corners = [(rows // 2, columns // 2)]
-        if self.crops == 3:
-            ends = (
-                [(rows // 2, 0), (rows // 2, columns)] if columns >= rows else [(0, columns // 2), (rows, columns // 2)]
-            )
-            corners = ends + corners
+        """The crops of (..., height, width, 3) frames."""
+        corners = self.corners(*frames.shape[-3:-1])
         return [frames[..., top : top + self.crop, left : left + self.crop, :] for top, left in corners]
 
 

@@ -2,12 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
+from vidtoolbox.data.warp import Warp
 from vidtoolbox.errors import require, require_share
 from vidtoolbox.registry import TRANSFORMS
 
@@ -26,24 +26,20 @@ class Transform(ABC):
         """A changed copy. All randomness comes from `rng`, so that a run can be repeated."""
 
 
-def _each_frame(clip: Clip, size: Sequence[int], draw: Callable[[np.ndarray, np.ndarray], object]) -> Clip:
-    """A clip of frames of `size`, each drawn by `draw(source, target)`."""
-    frames = np.empty((len(clip.frames), *size, 3), dtype=np.uint8)
-    for source, target in zip(clip.frames, frames):
-        draw(source, target)
-    return replace(clip, frames=frames)
+class WarpTransform(Transform):
+    """A transform that only moves pixels. It says how, so that a GPU can draw several such in one go."""
 
+    @abstractmethod
+    def choose(self, warp: Warp, label: int, rng: np.random.Generator) -> tuple[Warp, int]:
+        """This step, made from the `warp` that leaves frames as they are, and the label after it."""
 
-def _crop(clip: Clip, top: int, left: int, height: int, width: int, size: int) -> Clip:
-    cut = replace(clip, frames=clip.frames[:, top : top + height, left : left + width])
-    if height == width == size:
-        return cut
-    method = cv2.INTER_AREA if min(height, width) > 1.5 * size else cv2.INTER_LINEAR
-    return _each_frame(cut, (size, size), lambda source, to: cv2.resize(source, (size, size), to, interpolation=method))
+    def __call__(self, clip: Clip, rng: np.random.Generator) -> Clip:
+        warp, label = self.choose(Warp.identity(*clip.frames.shape[1:3]), clip.label, rng)
+        return replace(clip, frames=warp.cut(clip.frames).draw(), label=label)
 
 
 @TRANSFORMS.register_module()
-class RandomCrop(Transform):
+class RandomCrop(WarpTransform):
     """A square crop at a random place, as if the short side had first been scaled to a random `short_side`."""
 
     def __init__(self, crop_size: int, short_side: Sequence[int] | None = None) -> None:
@@ -51,31 +47,30 @@ class RandomCrop(Transform):
         require(is_range, f"RandomCrop's short_side is a range from the crop's {crop_size} up, not {short_side}.")
         self.size, self.short_side = crop_size, short_side
 
-    def __call__(self, clip: Clip, rng: np.random.Generator) -> Clip:
-        height, width = clip.frames.shape[1:3]
+    def choose(self, warp: Warp, label: int, rng: np.random.Generator) -> tuple[Warp, int]:
+        height, width = warp.size
         side = self.size
         if self.short_side is not None:
             side = round(side * min(height, width) / int(rng.integers(self.short_side[0], self.short_side[1] + 1)))
-        return _crop(
-            clip, int(rng.integers(height - side + 1)), int(rng.integers(width - side + 1)), side, side, self.size
-        )
+        top, left = int(rng.integers(height - side + 1)), int(rng.integers(width - side + 1))
+        return warp.crop(top, left, side, side, self.size), label
 
 
 @TRANSFORMS.register_module()
-class CornerCrop(Transform):
+class CornerCrop(WarpTransform):
     """A square crop at one of the four corners or the centre."""
 
     def __init__(self, crop_size: int) -> None:
         self.size = crop_size
 
-    def __call__(self, clip: Clip, rng: np.random.Generator) -> Clip:
-        rows, columns = (side - self.size for side in clip.frames.shape[1:3])
+    def choose(self, warp: Warp, label: int, rng: np.random.Generator) -> tuple[Warp, int]:
+        rows, columns = (side - self.size for side in warp.size)
         top, left = [(0, 0), (0, columns), (rows, 0), (rows, columns), (rows // 2, columns // 2)][rng.integers(5)]
-        return _crop(clip, top, left, self.size, self.size, self.size)
+        return warp.crop(top, left, self.size, self.size, self.size), label
 
 
 @TRANSFORMS.register_module()
-class MultiScaleCrop(Transform):
+class MultiScaleCrop(WarpTransform):
     """TSN's crop: each side a share of the short side, at most one step apart, at one of 13 places."""
 
     # In quarters of the free room: corners, centre, edge centres, quadrant centres.
@@ -86,18 +81,17 @@ class MultiScaleCrop(Transform):
         self.size = crop_size
         self.shapes = [(a, b) for i, a in enumerate(scales) for j, b in enumerate(scales) if abs(i - j) <= 1]
 
-    def __call__(self, clip: Clip, rng: np.random.Generator) -> Clip:
-        full_height, full_width = clip.frames.shape[1:3]
+    def choose(self, warp: Warp, label: int, rng: np.random.Generator) -> tuple[Warp, int]:
+        full_height, full_width = warp.size
         sides = [int(min(full_height, full_width) * scale) for scale in self.shapes[rng.integers(len(self.shapes))]]
         height, width = (self.size if abs(side - self.size) < 3 else side for side in sides)
         down, across = self._PLACES[rng.integers(len(self._PLACES))]
-        return _crop(
-            clip, (full_height - height) // 4 * down, (full_width - width) // 4 * across, height, width, self.size
-        )
+        top, left = (full_height - height) // 4 * down, (full_width - width) // 4 * across
+        return warp.crop(top, left, height, width, self.size), label
 
 
 @TRANSFORMS.register_module()
-class RandomFlip(Transform):
+class RandomFlip(WarpTransform):
     """Mirrors left and right. `swap_labels` lists the pairs of classes, by name or number, that become each other."""
 
     def __init__(
@@ -112,29 +106,19 @@ class RandomFlip(Transform):
             left, right = (class_names.index(label) if isinstance(label, str) else label for label in pair)
             self.mirrored |= {left: right, right: left}
 
-    def __call__(self, clip: Clip, rng: np.random.Generator) -> Clip:
+    def choose(self, warp: Warp, label: int, rng: np.random.Generator) -> tuple[Warp, int]:
         if rng.random() >= self.probability:
-            return clip
-        flipped = _each_frame(clip, clip.frames.shape[1:3], lambda source, to: cv2.flip(source, 1, to))
-        return replace(flipped, label=self.mirrored.get(clip.label, clip.label))
+            return warp, label
+        return warp.flip(), self.mirrored.get(label, label)
 
 
 @TRANSFORMS.register_module()
-class RandomShear(Transform):
+class RandomShear(WarpTransform):
     """Shears sideways about the middle row by up to `max_degrees`, repeating the edges and keeping the size."""
 
     def __init__(self, max_degrees: float = 25.0) -> None:
         require(0 <= max_degrees < 90, f"max_degrees is from 0 to below 90, not {max_degrees}.")
         self.max_degrees = max_degrees
 
-    def __call__(self, clip: Clip, rng: np.random.Generator) -> Clip:
-        slope = math.tan(math.radians(rng.uniform(-self.max_degrees, self.max_degrees)))
-        if slope == 0:
-            return clip
-        height, width = clip.frames.shape[1:3]
-        matrix = np.array([[1, slope, -slope * (height - 1) / 2], [0, 1, 0]])
-        return _each_frame(
-            clip,
-            (height, width),
-            lambda source, to: cv2.warpAffine(source, matrix, (width, height), to, borderMode=cv2.BORDER_REPLICATE),
-        )
+    def choose(self, warp: Warp, label: int, rng: np.random.Generator) -> tuple[Warp, int]:
+        return warp.shear(math.tan(math.radians(rng.uniform(-self.max_degrees, self.max_degrees)))), label

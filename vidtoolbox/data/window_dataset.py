@@ -33,11 +33,11 @@ class WindowDataset(FrameDataset):
         self.videos = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
 
     def sample(self, index: int, rng: np.random.Generator) -> Sample:
-        clip = self.augmented(index, spread_over(self.frame_spans[index : index + 1], self.layout)[0], rng)
+        clip, label = self.augmented(index, spread_over(self.frame_spans[index : index + 1], self.layout)[0], rng)
         labels = {name: values[index] for name, values in self.table.items()}
-        if clip.label != labels["label"]:  # mirrored into another class
-            labels |= {"label": clip.label, "action_label": clip.label}
-        return clip.frames, labels
+        if label != labels["label"]:  # mirrored into another class
+            labels |= {"label": label, "action_label": label}
+        return clip, labels
 
     def _slid(self, record: VideoRecord, info: VideoInfo) -> Segments:
         spans = self.windows.over(len(info))

@@ -11,11 +11,13 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, Dataset, default_collate
+from torch.utils.data import DataLoader, Dataset
 
 from vidtoolbox import plugins
+from vidtoolbox.allocator import reuse_freed_memory
 from vidtoolbox.cores import usable_cores
-from vidtoolbox.data import Sampler, TrainingSet
+from vidtoolbox.data import ClipDataset, Sampler, TrainingSet, WindowDataset
+from vidtoolbox.engine.batches import collate
 from vidtoolbox.errors import VideoError, require, require_count
 from vidtoolbox.registry import Settings
 
@@ -88,25 +90,18 @@ def _unpickle(plugin_files: list[Path], samples: bytes) -> SeededSamples:
     return SeededSamples(pickle.loads(samples))  # our own parent's, never a file's
 
 
-def collate(items: list[Any]) -> dict[str, Any]:
-    damaged = {name: reason for item in items if isinstance(item, dict) for name, reason in item.items()}
-    samples = [item for item in items if not isinstance(item, dict)]
-    if not samples:
-        return {"damaged": damaged}
-    inputs, labels = default_collate(samples)
-    labels = {name: values.float() if values.is_floating_point() else values for name, values in labels.items()}
-    return {"inputs": inputs, "labels": labels, "damaged": damaged}
-
-
 def _start_worker(_number: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the main process saves, and then ends the workers
     cv2.setNumThreads(0)  # the workers are the parallelism
+    reuse_freed_memory()
 
 
 def build_loader(samples: TrainingSet, plan: BatchPlan, settings: LoaderSettings, device: torch.device) -> DataLoader:
     workers = settings.num_workers
     if workers is None:
         workers = usable_cores() // 8 if device.type == "cpu" else min(max(usable_cores() - 1, 1), 16)
+    if type(samples) is ClipDataset or type(samples) is WindowDataset:  # a subclass may go on to use the frames
+        samples.leaves_warps_undrawn = device.type == "cuda"
     return DataLoader(
         SeededSamples(samples),
         batch_sampler=plan,

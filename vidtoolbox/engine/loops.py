@@ -12,10 +12,12 @@ import torch
 from mmengine.runner import BaseLoop
 from torch import distributed
 
+from vidtoolbox.engine.batches import on_device
 from vidtoolbox.errors import TrainingError, require, require_count, require_share, some
 from vidtoolbox.evaluation import Metric
 from vidtoolbox.inference.pipeline import analyse_videos
 from vidtoolbox.inference.scoring import analyse_shared, score_outcomes
+from vidtoolbox.models.fast import replay
 from vidtoolbox.structures import VideoRecord
 
 logger = logging.getLogger(__name__)
@@ -63,8 +65,8 @@ class TrainLoop(BaseLoop):
         runner.call_hook("before_train_epoch")
         self.dataloader.batch_sampler.go_to(self.iter)
         runner.model.train()
-        for batch in self.dataloader:
-            place = self.iter % self.epoch_length
+        for loaded in self.dataloader:
+            batch, place = on_device(loaded, runner.device), self.iter % self.epoch_length
             runner.call_hook("before_train_iter", batch_idx=place, data_batch=batch)
             losses = self._step(batch)
             runner.call_hook("after_train_iter", batch_idx=place, data_batch=batch, outputs=losses)
@@ -86,7 +88,7 @@ class TrainLoop(BaseLoop):
         # Dropout then depends on the step alone, so a resumed run needs no saved random state.
         torch.manual_seed(int(np.random.default_rng([runner.seed, self.iter, runner.rank, 2]).integers(2**63)))
         with runner.optim_wrapper.optim_context(runner.model):
-            losses = runner.model(_to(batch["inputs"], runner.device), _to(batch["labels"], runner.device))
+            losses = runner.model(batch["inputs"], batch["labels"])
             total = torch.stack(list(losses.values())).sum()
             values = dict(
                 zip(["loss", *(f"loss_{name}" for name in losses)], torch.stack([total, *losses.values()]).tolist())
@@ -116,12 +118,6 @@ class NonFiniteLoss(TrainingError):
     """Training has diverged."""
 
 
-def _to(value: Any, device: torch.device) -> Any:
-    if isinstance(value, dict):
-        return {name: _to(item, device) for name, item in value.items()}
-    return value.to(device, non_blocking=True)
-
-
 class ValLoop(BaseLoop):
     """Scores whole videos through the same path as `predict`."""
 
@@ -145,7 +141,10 @@ class ValLoop(BaseLoop):
         if self.runner.distributed:  # each process has BatchNorm statistics of its own; the saved ones are the first's
             for buffer in model.buffers():
                 distributed.broadcast(buffer, 0)
-        return analyse_shared(partial(analyse_videos, model.for_inference()), [record.path for record in records])
+        replay.forget_all()  # so that validation and training never hold a GPU's memory at once
+        outcomes = analyse_shared(partial(analyse_videos, model.for_inference()), [record.path for record in records])
+        replay.forget_all()
+        return outcomes
 
 
 def headline(values: dict[str, Any]) -> dict[str, float]:

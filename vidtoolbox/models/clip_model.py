@@ -1,6 +1,6 @@
 """What the models that run their backbone on clips of frames share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -9,9 +9,11 @@ import torch
 from torch import Tensor
 
 from vidtoolbox.data import Preprocessing
+from vidtoolbox.data.clip_stream import stream_clips
 from vidtoolbox.models.backbones.base import Backbone
 from vidtoolbox.models.base import VideoModel
 from vidtoolbox.registry import MODELS, Settings, construct, parameters
+from vidtoolbox.video import VideoReader
 
 _BATCH_PIXELS = {"cpu": 1_700_000, "cuda": 16_000_000}
 
@@ -26,9 +28,14 @@ def build_backbone(backbone: Settings, preprocessing: Settings | None) -> tuple[
     return MODELS.build_as(Backbone, backbone, crop_size=sizes.crop), sizes
 
 
-def clips_per_batch(backbone: Backbone, preprocessing: Preprocessing) -> int:
+def clip_batches(
+    video: VideoReader, indices: np.ndarray, backbone: Backbone, preprocessing: Preprocessing
+) -> Iterator[Tensor]:
+    """The clips with these (N, frames) `indices`, in the batches that suit the backbone's device."""
+    device = backbone.pixel_mean.device
     pixels = backbone.layout.frames * preprocessing.crop**2 * preprocessing.crops
-    return max(_BATCH_PIXELS.get(backbone.pixel_mean.device.type, _BATCH_PIXELS["cpu"]) // pixels, 1)
+    size = max(_BATCH_PIXELS.get(device.type, _BATCH_PIXELS["cpu"]) // pixels, 1)
+    return stream_clips(video, indices, preprocessing, size, pinned=device.type == "cuda")
 
 
 def describe_clips(backbone: Backbone, preprocessing: Preprocessing) -> dict[str, Any]:
@@ -64,11 +71,11 @@ class ClipModel(VideoModel):
         """The heads' fields for uint8 (clips, frames, height, width, 3)."""
         return self(clips)
 
-    def fields_by_clip(self, batches: Iterable[np.ndarray]) -> dict[str, Tensor]:
+    def fields_by_clip(self, batches: Iterable[Tensor]) -> dict[str, Tensor]:
         """The fields of every clip in batches of (clips, crops, frames, height, width, 3), averaged over its crops."""
         pieces: dict[str, list[Tensor]] = {}
         for batch in batches:
-            fields = self.clip_fields(torch.from_numpy(batch).to(self.device, non_blocking=True).flatten(0, 1))
+            fields = self.clip_fields(batch.to(self.device, non_blocking=True).flatten(0, 1))
             for name, values in fields.items():
                 pieces.setdefault(name, []).append(values.unflatten(0, batch.shape[:2]).mean(dim=1))
                 if len(pieces[name]) == 64:  # many small lasting tensors would fragment the heap

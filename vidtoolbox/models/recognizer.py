@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from vidtoolbox.data import FrameSampler
-from vidtoolbox.data.clip_stream import stream_clips
-from vidtoolbox.models.clip_model import ClipModel, clips_per_batch
+from vidtoolbox.models.clip_model import ClipModel, clip_batches
 from vidtoolbox.ops import namespace
 from vidtoolbox.registry import FRAME_SAMPLERS, MODELS, Settings
 from vidtoolbox.structures import Segments
@@ -40,11 +38,10 @@ class Recognizer(ClipModel):
     def dataset_context(self) -> dict[str, Any]:
         return {**super().dataset_context(), "sampling": self.sampling}
 
-    def inputs(self, video: VideoReader) -> Iterator[np.ndarray]:
-        batch_size = clips_per_batch(self.backbone, self.preprocessing)
-        return stream_clips(video, self.sampling.test(len(video)), self.preprocessing, batch_size)
+    def inputs(self, video: VideoReader) -> Iterator[Tensor]:
+        return clip_batches(video, self.sampling.test(len(video)), self.backbone, self.preprocessing)
 
-    def scores(self, info: VideoInfo, batches: Iterable[np.ndarray]) -> dict[str, Tensor]:
+    def scores(self, info: VideoInfo, batches: Iterable[Tensor]) -> dict[str, Tensor]:
         fields = {name: values.mean(dim=0, keepdim=True) for name, values in self.fields_by_clip(batches).items()}
         return {**fields, "segment": torch.tensor([[0, info.duration]], dtype=torch.float64)}
 

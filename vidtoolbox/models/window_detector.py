@@ -8,10 +8,9 @@ import torch
 from torch import Tensor
 
 from vidtoolbox.data import SlidingWindows
-from vidtoolbox.data.clip_stream import stream_clips
 from vidtoolbox.data.frame_sampling import spread_over
 from vidtoolbox.errors import require_count
-from vidtoolbox.models.clip_model import ClipModel, clips_per_batch
+from vidtoolbox.models.clip_model import ClipModel, clip_batches
 from vidtoolbox.ops import namespace, to_numpy
 from vidtoolbox.registry import MODELS, Settings, construct
 from vidtoolbox.structures import Curve, Segments
@@ -37,11 +36,11 @@ class WindowDetector(ClipModel):
     def dataset_context(self) -> dict[str, Any]:
         return {**super().dataset_context(), "windows": self.windows}
 
-    def inputs(self, video: VideoReader) -> Iterator[np.ndarray]:
+    def inputs(self, video: VideoReader) -> Iterator[Tensor]:
         indices = spread_over(self.windows.over(len(video)), self.backbone.layout).astype(np.int32)
-        return stream_clips(video, indices, self.preprocessing, clips_per_batch(self.backbone, self.preprocessing))
+        return clip_batches(video, indices, self.backbone, self.preprocessing)
 
-    def scores(self, info: VideoInfo, batches: Iterable[np.ndarray]) -> dict[str, Tensor]:
+    def scores(self, info: VideoInfo, batches: Iterable[Tensor]) -> dict[str, Tensor]:
         spans = torch.from_numpy(self.windows.over(len(info)))
         seconds = torch.from_numpy(info.edges[spans.numpy()])
         return {**self.fields_by_clip(batches), "segment": seconds, "window_frames": spans[:, 1] - spans[:, 0]}

@@ -1,10 +1,14 @@
 """Non-maximum suppression over all classes at once, with no host round trip for each kept segment."""
 
+import math
+
+import numpy as np
+
 from vidtoolbox.ops.arrays import namespace
-from vidtoolbox.ops.overlap import overlapping_pairs, tiou
+from vidtoolbox.ops.overlap import TooManyPairs, overlapping_pairs, tiou
 from vidtoolbox.structures import Array
 
-_BLOCK = 2048  # bounds memory: a block has at most _BLOCK**2 pairs
+_BLOCK, _MOST_PAIRS = 2048, 2048**2  # these bound memory
 
 
 def best_first(scores: Array) -> Array:
@@ -17,19 +21,28 @@ def nms(segments: Array, scores: Array, labels: Array, threshold: float) -> Arra
     xp = namespace(scores)
 
     def conflicts(first: Array, second: Array) -> tuple[Array, Array]:
-        i, j = overlapping_pairs(segments[first], labels[first], segments[second], labels[second], threshold)
+        most = _MOST_PAIRS if len(first) > _BLOCK else math.inf
+        i, j = overlapping_pairs(segments[first], labels[first], segments[second], labels[second], threshold, most)
         close = tiou(segments[first[i]], segments[second[j]]) > threshold
         return i[close], j[close]
 
-    order = best_first(scores)
-    kept = order[:0]
-    for begin in range(0, len(order), _BLOCK):
-        block = order[begin : begin + _BLOCK]
-        alive = xp.ones(len(block), dtype=bool)
-        alive[conflicts(block, kept)[0]] = False
-        block = block[alive]
+    def kept_of(block: Array, kept: Array) -> Array:
+        if len(kept):
+            alive = xp.ones(len(block), dtype=bool)
+            alive[conflicts(block, kept)[0]] = False
+            block = block[alive]
         better, worse = conflicts(block, block)
-        kept = xp.concatenate([kept, block[_survivors(len(block), better[better < worse], worse[better < worse])]])
+        (in_order,) = xp.nonzero(better < worse)
+        return block[_survivors(len(block), better[in_order], worse[in_order])]
+
+    waiting = best_first(scores)
+    # Small blocks compare fewer pairs, which suits a CPU. A GPU's time goes into each step, whatever its size.
+    kept, size = waiting[:0], _BLOCK if xp is np else len(waiting)
+    while len(waiting):
+        try:
+            kept, waiting = xp.concatenate([kept, kept_of(waiting[:size], kept)]), waiting[size:]
+        except TooManyPairs:
+            size = max(size // 4, _BLOCK)
     return kept
 
 
@@ -41,7 +54,7 @@ def _survivors(count: int, better: Array, worse: Array) -> Array:
         threatened = xp.zeros(count, dtype=bool)
         threatened[worse] = True
         alive[worse[~threatened[better]]] = False
-        open_conflict = alive[better] & alive[worse]
+        (open_conflict,) = xp.nonzero(alive[better] & alive[worse])
         better, worse = better[open_conflict], worse[open_conflict]
     return alive
 

@@ -1,5 +1,7 @@
 """How much segments overlap. A segment is `[start, end]` on the last axis."""
 
+import math
+
 from vidtoolbox.ops.arrays import namespace
 from vidtoolbox.structures import Array
 
@@ -31,8 +33,17 @@ def coverage(windows: Array, spans: Array) -> Array:
     return xp.clip(covered / xp.maximum(windows[:, 1] - windows[:, 0], 1e-12), 0, 1)
 
 
+class TooManyPairs(Exception):
+    """More pairs would have to be compared than the caller has room for."""
+
+
 def overlapping_pairs(
-    first: Array, first_group: Array, second: Array, second_group: Array, min_tiou: float = 0.0
+    first: Array,
+    first_group: Array,
+    second: Array,
+    second_group: Array,
+    min_tiou: float = 0.0,
+    most: float = math.inf,
 ) -> tuple[Array, Array]:
     """Index pairs (i, j), of one group, that intersect. Pairs whose tIoU is below `min_tiou` may be left out.
 
@@ -57,7 +68,9 @@ def overlapping_pairs(
     counts = xp.searchsorted(positions, own + ahead + slack, side="right") - low
 
     ends = xp.cumsum(counts)
-    serial = xp.arange(int(ends[-1]))
+    if (total := int(ends[-1])) > most:
+        raise TooManyPairs
+    serial = xp.arange(total)
     i = xp.searchsorted(ends, serial, side="right")  # CuPy's repeat takes no array of counts
     j = order[serial + (low + counts - ends)[i]]
     meet = (intersection(first[i], second[j]) > 0) & (first_group[i] == second_group[j])

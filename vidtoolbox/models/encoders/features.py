@@ -9,12 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from vidtoolbox.data.clip_stream import stream_clips
 from vidtoolbox.data.frame_sampling import spread_over
 from vidtoolbox.errors import VideoError, require, require_count
 from vidtoolbox.models import fast
 from vidtoolbox.models.backbones.base import Backbone
-from vidtoolbox.models.clip_model import build_backbone, clips_per_batch, describe_clips
+from vidtoolbox.models.clip_model import build_backbone, clip_batches, describe_clips
 from vidtoolbox.models.encoders.base import Encoder
 from vidtoolbox.registry import MODELS, Settings
 from vidtoolbox.video import VideoReader
@@ -87,7 +86,7 @@ class ClipFeatures(VectorEncoder):
         slots, repeats = np.unique((times / self.every).astype(np.int64), return_counts=True)
         spans = video.info.frames_at((slots[:, None] + 0.5) * self.every + np.array([-0.5, 0.5]) * self.span)
         indices = spread_over(spans + np.array([0, 1]), self.backbone.layout)
-        batches = stream_clips(video, indices, self.preprocessing, clips_per_batch(self.backbone, self.preprocessing))
+        batches = clip_batches(video, indices, self.backbone, self.preprocessing)
         for vector, count in zip((vector for batch in batches for vector in self._features(batch)), repeats):
             yield from [vector] * count
 
@@ -95,9 +94,9 @@ class ClipFeatures(VectorEncoder):
     def _fast_backbone(self) -> Backbone:
         return fast.for_inference(self.backbone)
 
-    def _features(self, batch: np.ndarray) -> np.ndarray:
+    def _features(self, batch: Tensor) -> np.ndarray:
         with torch.inference_mode():
-            clips = torch.from_numpy(batch).to(self.backbone.pixel_mean.device).flatten(0, 1)
+            clips = batch.to(self.backbone.pixel_mean.device, non_blocking=True).flatten(0, 1)
             features = self._fast_backbone(self.backbone.normalize(clips))["features"]
             return features.unflatten(0, batch.shape[:2]).mean(dim=1).float().clamp(-6e4, 6e4).cpu().numpy()
 
