@@ -10,6 +10,7 @@ from vidtoolbox.annotations import read_annotations
 from vidtoolbox.config import load_config
 from vidtoolbox.demo.footage import FPS, make_clips, render
 from vidtoolbox.engine.probes import _two_groups, classes_mirror_each_other
+from vidtoolbox.inference.model_file import save_model
 from vidtoolbox.models import build_model
 from vidtoolbox.video.writing import write_video
 
@@ -62,6 +63,20 @@ def test_detect_shows_few_segments_and_scores_them_all(cli, segments_table, tmp_
             *as_options(OFFLINE if config else {"model.min_score": 1}),
         )
         assert json.loads(scores.out)["mAP"] == values["mAP"]
+
+
+def test_a_config_and_its_options_still_fit_a_model_that_dropped_a_stream(clips, tmp_path):
+    dropped = {"model.streams.appearance": None, "model.streams.motion.channels": 4, "model.width": 32}
+    vidtoolbox.train("classify", clips, tmp_path, dropped | {"train_cfg.max_iters": 2})
+    assert list(vidtoolbox.load(tmp_path, options=OFFLINE, config=load_config("classify")).model.streams) == ["motion"]
+
+
+def test_a_headless_start_is_refused_with_advice(clips, tmp_path):
+    config, start = load_config("tdn_tiny").to_dict(), tmp_path / "backbone.safetensors"
+    save_model(start, build_model(config["model"], ["a", "b"]), config, heads=False)
+    options = OFFLINE | {"load_from": str(start), "recipe.folds": 0}
+    with pytest.raises(vidtoolbox.VidtoolboxError, match="stream's backbone"):
+        vidtoolbox.train("classify", clips, tmp_path / "run", options)
 
 
 def test_given_stream_weights_spare_the_trials(clips, tmp_path, caplog):

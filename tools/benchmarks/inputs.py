@@ -22,6 +22,7 @@ _DETECT: dict = {
 }
 MODELS: dict[str, tuple[str, dict]] = {
     "tdn": ("tdn_svw", {"model.backbone.pretrained": None}),
+    "c3d": ("c3d_ucf101", {"model.backbone.pretrained": None}),
     "windows": ("c3d_thumos14", {"model.backbone.pretrained": None}),
     "tdn_tiny": ("tdn_tiny", {}),
     "c3d_tiny": ("c3d_tiny", {}),

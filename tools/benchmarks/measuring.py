@@ -64,5 +64,9 @@ def detections() -> tuple[np.ndarray, np.ndarray]:
 
 def print_markdown(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     for row in (headings, ["---"] * len(headings), *rows):
-        print("| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
+        print(
+            "| "
+            + " | ".join(f"{float(f'{cell:.3g}'):g}" if isinstance(cell, float) else str(cell) for cell in row)
+            + " |"
+        )
     print(flush=True)

@@ -44,7 +44,7 @@ class FrameDataset(TrainingSet):
     def augmented(self, index: int, frames: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray | Undrawn, int]:
         """The clip of these frames of a sample's video, and its label."""
         clip = Clip(self.store.read(int(self.videos[index]), frames), int(self.labels[index]))
-        steps, undrawn = list(self.pipeline), []
+        steps, undrawn = list(self.pipeline), list[Transform]()
         while self.leaves_warps_undrawn and steps and type(steps[-1]).__call__ is WarpTransform.__call__:
             undrawn.insert(0, steps.pop())
         for transform in steps:

@@ -90,16 +90,20 @@ def _unpickle(plugin_files: list[Path], samples: bytes) -> SeededSamples:
     return SeededSamples(pickle.loads(samples))  # our own parent's, never a file's
 
 
-def _start_worker(_number: int) -> None:
+def start_worker(_number: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the main process saves, and then ends the workers
     cv2.setNumThreads(0)  # the workers are the parallelism
     reuse_freed_memory()
 
 
+def worker_count(settings: LoaderSettings, device: torch.device) -> int:
+    if settings.num_workers is not None:
+        return settings.num_workers
+    return usable_cores() // 8 if device.type == "cpu" else min(max(usable_cores() - 1, 1), 16)
+
+
 def build_loader(samples: TrainingSet, plan: BatchPlan, settings: LoaderSettings, device: torch.device) -> DataLoader:
-    workers = settings.num_workers
-    if workers is None:
-        workers = usable_cores() // 8 if device.type == "cpu" else min(max(usable_cores() - 1, 1), 16)
+    workers = worker_count(settings, device)
     if type(samples) is ClipDataset or type(samples) is WindowDataset:  # a subclass may go on to use the frames
         samples.leaves_warps_undrawn = device.type == "cuda"
     return DataLoader(
@@ -109,7 +113,7 @@ def build_loader(samples: TrainingSet, plan: BatchPlan, settings: LoaderSettings
         num_workers=workers,
         persistent_workers=workers > 0,
         multiprocessing_context=settings.start_method if workers else None,
-        worker_init_fn=_start_worker,
+        worker_init_fn=start_worker,
         pin_memory=device.type == "cuda",
         generator=torch.Generator(),  # or each epoch would draw from the network's random numbers
     )

@@ -12,10 +12,12 @@ from mmengine.config import Config
 from vidtoolbox.annotations.checks import Problem, annotation_problems, video_problems
 from vidtoolbox.annotations.source import DataSource, split_off
 from vidtoolbox.data import UNLABELLED, Sampler
+from vidtoolbox.data.step_store import StepStore
 from vidtoolbox.errors import DataError, WeightsError, one_per_line, require, some
+from vidtoolbox.inference import processes
 from vidtoolbox.inference.model_file import read_model_file
 from vidtoolbox.inference.scoring import require_fit
-from vidtoolbox.models import VideoModel
+from vidtoolbox.models import StepModel, VideoModel
 from vidtoolbox.models.weights import below, load_exactly
 from vidtoolbox.registry import MODELS, POST_PROCESSORS, construct
 from vidtoolbox.structures import VideoRecord
@@ -93,10 +95,24 @@ def derive_settings(cfg: Config, parts: Parts) -> None:
             step.setdefault(key, value)
 
 
+def extract_features(store: StepStore, parts: Parts) -> None:
+    """Each process extracts its share of the training videos, and then whatever it does not find of the others'."""
+    paths, infos = [record.path for record in parts.train], [parts.infos[record.name] for record in parts.train]
+    if processes.process_count() > 1:
+        store.fill(paths, infos, slice(processes.rank(), None, processes.process_count()))
+        processes.wait_for_all()
+    store.fill(paths, infos)
+
+
 def load_start(model: VideoModel, source: str) -> None:
     """`load_from`: every weight of an earlier model with the same classes."""
     card, state = read_model_file(source)
     if not card.class_names:
+        if isinstance(model, StepModel):
+            raise WeightsError(
+                f"{source} holds a backbone only, and this model has streams. In place of load_from, give it as "
+                "the `pretrained` of a stream's backbone, such as model.streams.appearance.backbone.pretrained."
+            )
         logger.info("%s holds a backbone only, so the heads start afresh.", source)
         load_exactly(model.backbone, below("backbone.", state), source)
     elif card.class_names != model.class_names:

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from mmengine.config import Config
 
-from vidtoolbox.engine.preparation import Parts
+from vidtoolbox.engine.preparation import Parts, extract_features
 from vidtoolbox.engine.probes import classes_mirror_each_other, scene_folds
 from vidtoolbox.engine.rehearsal import Rehearsal, choose_min_score, choose_stream_weights
 from vidtoolbox.errors import require
@@ -119,10 +119,7 @@ def _choose_by_trial(cfg: Config, parts: Parts, device: torch.device, keys: list
     assert isinstance(model, StepModel)
     model.init_weights()
     store = place(model, device).eval().store
-    share = parts.train[processes.rank() :: processes.process_count()]
-    for records in (share, parts.train):  # each process extracts its share, and then finds the others'
-        store.fill([record.path for record in records], [parts.infos[record.name] for record in records])
-        processes.wait_for_all()
+    extract_features(store, parts)
 
     motion = [name for name, encoder in model.encoders.items() if isinstance(encoder, MotionEncoder)]
     for name in (name for name in motion if f"model.streams.{name}.mirror" in keys):

@@ -18,7 +18,14 @@ from vidtoolbox.data import Sampler, TrainingSet
 from vidtoolbox.engine import checkpoints
 from vidtoolbox.engine.loader import BatchPlan, LoaderSettings, build_loader
 from vidtoolbox.engine.loops import NonFiniteLoss, Schedule, headline
-from vidtoolbox.engine.preparation import Parts, balance_losses, derive_settings, load_start, read_parts
+from vidtoolbox.engine.preparation import (
+    Parts,
+    balance_losses,
+    derive_settings,
+    extract_features,
+    load_start,
+    read_parts,
+)
 from vidtoolbox.engine.recipe import resolve
 from vidtoolbox.engine.runner import VideoRunner
 from vidtoolbox.engine.work_dir import claimed, work_dir_of
@@ -28,7 +35,7 @@ from vidtoolbox.files import write_json
 from vidtoolbox.inference import processes
 from vidtoolbox.inference.device import choose_device, place
 from vidtoolbox.inference.model_file import read_model_file, save_model
-from vidtoolbox.models import VideoModel, build_model
+from vidtoolbox.models import StepModel, VideoModel, build_model
 from vidtoolbox.models.weights import State, below, is_finite, load_exactly
 from vidtoolbox.ops.arrays import choose_namespace
 from vidtoolbox.registry import DATA_SAMPLERS, DATASETS, Settings, construct
@@ -167,6 +174,8 @@ def _final_scores(runner: Any, parts: Parts) -> dict[str, Any]:
 
 def _loader(cfg: Config, model: VideoModel, parts: Parts, device: torch.device) -> Any:
     settings = construct(LoaderSettings, cfg.get("train_dataloader", {}), "train_dataloader")
+    if isinstance(model, StepModel) and processes.process_count() > 1:  # alone, the dataset does it
+        extract_features(model.store, parts)
     context = {"records": parts.train, "class_names": parts.class_names, **model.dataset_context()}
     samples = DATASETS.build_as(TrainingSet, {"type": model.dataset, **settings.dataset}, **context)
     sampler = DATA_SAMPLERS.build_as(Sampler, settings.sampler, labels=samples.labels, class_names=parts.class_names)

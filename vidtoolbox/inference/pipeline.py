@@ -10,12 +10,12 @@ import torch
 
 from vidtoolbox.cores import usable_cores
 from vidtoolbox.errors import VideoError
-from vidtoolbox.inference.prefetch import Prefetch
 from vidtoolbox.inference.score_store import ScoreStore
 from vidtoolbox.models import VideoModel
 from vidtoolbox.ops.arrays import choose_namespace, from_torch, on_device
 from vidtoolbox.progress import Progress
 from vidtoolbox.structures import Segments, VideoResult
+from vidtoolbox.threads import Prefetch
 
 
 def analyse_videos(

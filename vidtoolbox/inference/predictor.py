@@ -72,13 +72,12 @@ def load(
     load_files(plugins)
     target = choose_device(device)
     card, state = read_model_file(path)
-    settings = Config({key: value for key, value in card.config.items() if value is not None})
-    if config is not None:
-        settings = Config(
-            config.to_dict() | {"model": _filled_in(config.to_dict().get("model", {}), card.config["model"])}
-        )
+    saved = {key: value for key, value in card.config.items() if value is not None}
+    settings = Config(saved if config is None else config.to_dict())
     apply_options(settings, options or {})
     resolved = settings.to_dict()
+    if config is not None:  # after the options, as in training: they may name a stream that it went on to drop
+        resolved["model"] = _filled_in(resolved.get("model", {}), saved["model"])
     model = place(restore_model(card, state, resolved["model"], path), target).eval()
     store = None
     if keep_scores is not None:

@@ -29,13 +29,13 @@ def build_backbone(backbone: Settings, preprocessing: Settings | None) -> tuple[
 
 
 def clip_batches(
-    video: VideoReader, indices: np.ndarray, backbone: Backbone, preprocessing: Preprocessing
+    video: VideoReader, indices: np.ndarray, backbone: Backbone, preprocessing: Preprocessing, most: int = 4096
 ) -> Iterator[Tensor]:
     """The clips with these (N, frames) `indices`, in the batches that suit the backbone's device."""
     device = backbone.pixel_mean.device
     pixels = backbone.layout.frames * preprocessing.crop**2 * preprocessing.crops
     size = max(_BATCH_PIXELS.get(device.type, _BATCH_PIXELS["cpu"]) // pixels, 1)
-    return stream_clips(video, indices, preprocessing, size, pinned=device.type == "cuda")
+    return stream_clips(video, indices, preprocessing, min(size, most), pinned=device.type == "cuda")
 
 
 def describe_clips(backbone: Backbone, preprocessing: Preprocessing) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What the models that encode a video once, as a sequence of steps, share."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
 from itertools import islice
 from typing import Any
 
@@ -120,11 +121,12 @@ class StepModel(VideoModel):
         return torch.stack([weight * by_view[number] for number, weight in enumerate(weights)]).sum(dim=0)
 
     def inputs(self, video: VideoReader) -> Iterator[dict[str, np.ndarray]]:
-        streams = {name: self.store.steps(name, video.path) for name in self.encoders}
         times = step_times(video.info, self.rate)
-        for first in range(0, len(times), _BATCH_STEPS):
-            video.position = int(video.info.frames_at(times[first]))
-            yield {name: np.stack(list(islice(steps, _BATCH_STEPS))) for name, steps in streams.items()}
+        with closing(self.store.side_by_side(video)) as steps:
+            for first in range(0, len(times), _BATCH_STEPS):
+                batch = list(islice(steps, _BATCH_STEPS))
+                video.position = int(video.info.frames_at(times[first]))
+                yield {name: np.stack([step[name] for step in batch]) for name in self.encoders}
 
     def encoded_steps(self, batches: Iterable[dict[str, np.ndarray]]) -> Iterator[Steps]:
         """The encoders' outputs, piece by piece, equal to those of one pass over the whole video."""

@@ -1,5 +1,7 @@
 """What moves in a video, with the camera's motion, the lighting and the scene taken out."""
 
+import threading
+
 import cv2
 import numpy as np
 
@@ -9,10 +11,9 @@ _DOUBT = 8.0  # flow counts for half where it explains this many times the pictu
 class MotionMaps:
     """Dense flow between two frames, on a `grid` x `grid` map, in short sides of the frame."""
 
-    def __init__(self, height: int, width: int, grid: int) -> None:
-        self._size, self._grid = (width, height), (grid, grid)
-        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-        self._flow.setFinestScale(0)  # distant people are a few pixels wide
+    def __init__(self, height: int, width: int, grid: int, quick: bool = False) -> None:
+        self._size, self._grid, self._quick = (width, height), (grid, grid), quick
+        self._of_thread = threading.local()  # OpenCV's object holds its working buffers
         self._pixels = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
         across, down = np.meshgrid(np.linspace(-1, 1, grid), np.linspace(-1, 1, grid))
         self._plane = np.stack([np.ones(grid * grid), across.ravel(), down.ravel()], axis=1)
@@ -27,7 +28,7 @@ class MotionMaps:
 
     def between(self, first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         """(2, grid, grid): across and down, from two prepared frames."""
-        flow = self._flow.calc(first[0], second[0], None)  # type: ignore[call-overload]
+        flow = self._flow(first[0], second[0])
         coarse = self._shrink(flow)
         camera = self._camera(coarse)
         # On plain or striped walls flow is noise, whose pattern would give the room away.
@@ -38,6 +39,15 @@ class MotionMaps:
         gain = np.maximum(with_camera - with_flow, 0)
         trust = gain / (gain + _DOUBT * (_median(with_flow) + 1))
         return (coarse - camera).transpose(2, 0, 1) * (trust / min(self._size))
+
+    def _flow(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        if not hasattr(self._of_thread, "search"):
+            self._of_thread.search = search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+            search.setFinestScale(0)  # distant people are a few pixels wide
+            if self._quick:  # the grid averages what refinement would smooth
+                search.setVariationalRefinementIterations(0)
+                search.setPatchStride(6)
+        return self._of_thread.search.calc(first, second, None)
 
     def _shrink(self, image: np.ndarray) -> np.ndarray:
         return cv2.resize(image, self._grid, interpolation=cv2.INTER_AREA)

@@ -1,8 +1,9 @@
 """The default reader. Frames are known by the packet they come from, so a seek can never return the wrong one."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +23,17 @@ _SMALL = 200_000  # pixels: such a frame is decoded before a thread could take i
 
 @READERS.register_module("pyav")
 class PyAVReader(VideoReader):
-    """Any file that FFmpeg plays. `threads` decode it; by default up to four, and one for small frames."""
+    """Any file that FFmpeg plays. `threads` decode it; by default up to eight, and one for small frames."""
 
     def __init__(self, path: str | Path, threads: int | None = None) -> None:
         super().__init__(path)
         self._index = frame_index(path)
         self.info = self._index.info
-        self._threads = threads or (min(usable_cores(), 4) if self.info.height * self.info.width > _SMALL else 1)
-        self._scaler = VideoReformatter()
+        # More than the cores, since a thread whose frame is skipped sits out its turn.
+        self._threads = threads or (
+            min(3 * usable_cores() - 2, 8) if self.info.height * self.info.width > _SMALL else 1
+        )
+        self._scalers: dict[tuple[int, int], VideoReformatter] = defaultdict(VideoReformatter)
         self._container: Any = None
         self._stream: Any = None
         self._run: Iterator[tuple[int, Any]] = iter(())  # the frames that follow without a seek
@@ -37,19 +41,25 @@ class PyAVReader(VideoReader):
         self._unwanted: Callable[[int], bool] = _never
 
     def decode(self, indices: np.ndarray, size: tuple[int, int]) -> Iterator[np.ndarray]:
+        return self.decode_sized(indices, repeat(size))
+
+    def decode_sized(self, indices: np.ndarray, sizes: Iterable[tuple[int, int]]) -> Iterator[np.ndarray]:
+        """`decode`, with a size for each index. An index may repeat."""
         orientation = self._index.orientation
-        height, width = size[::-1] if orientation.transpose else size
         wanted = np.zeros(len(self), dtype=bool)
         wanted[indices] = True
         wanted[indices.max(initial=0) :] = True  # a later call may go on from here
-        for number in indices.tolist():
+        for number, size in zip(indices.tolist(), sizes):
+            height, width = size[::-1] if orientation.transpose else size
             self._unwanted = lambda frame: not wanted[frame]
             with reading(self.path):
                 frame = self._frame(number)
                 method = "AREA" if width < frame.width else "BILINEAR"
                 # FFmpeg takes twice as long over an odd width. On a wide frame, cutting a column off does not show.
                 spare = int(width % 2 and 200 < width < frame.width)
-                picture = self._scaler.reformat(frame, width + spare, height, "rgb24", interpolation=method, threads=1)
+                picture = self._scalers[size].reformat(
+                    frame, width + spare, height, "rgb24", interpolation=method, threads=1
+                )
             yield orientation.apply(picture.to_ndarray()[:, :width])
 
     def close(self) -> None:

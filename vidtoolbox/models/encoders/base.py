@@ -8,7 +8,8 @@ import numpy as np
 from torch import Tensor, nn
 
 from vidtoolbox.data.step_store import Augmentation
-from vidtoolbox.video import VideoReader
+from vidtoolbox.video import VideoInfo, VideoReader
+from vidtoolbox.video.shared import Request
 
 
 class Encoder(nn.Module, ABC):
@@ -26,6 +27,10 @@ class Encoder(nn.Module, ABC):
     is_cached = True
     videos_at_once = 64  # 1 where `extract` uses all cores by itself
 
+    def __init_subclass__(cls) -> None:
+        if "extract" in vars(cls) and "frames_wanted" not in vars(cls):  # its parent's answer may no longer hold
+            cls.frames_wanted = Encoder.frames_wanted  # type: ignore[method-assign]
+
     @abstractmethod
     def identity(self) -> Any:
         """Plain data that differs whenever `extract` would."""
@@ -33,6 +38,10 @@ class Encoder(nn.Module, ABC):
     @abstractmethod
     def extract(self, video: VideoReader, times: np.ndarray) -> Iterator[np.ndarray]:
         """The values at each of these rising, evenly spaced times."""
+
+    def frames_wanted(self, info: VideoInfo, times: np.ndarray) -> Request | None:
+        """The one request that `extract` makes of its video, if known. Such streams share one decoding."""
+        return None
 
     @abstractmethod
     def forward(self, values: Tensor, mask: Tensor) -> Tensor:

@@ -16,8 +16,11 @@ from vidtoolbox.models.backbones.base import Backbone
 from vidtoolbox.models.clip_model import build_backbone, clip_batches, describe_clips
 from vidtoolbox.models.encoders.base import Encoder
 from vidtoolbox.registry import MODELS, Settings
-from vidtoolbox.video import VideoReader
+from vidtoolbox.video import VideoInfo, VideoReader
 from vidtoolbox.video.feature_reader import stored_steps
+from vidtoolbox.video.shared import Request
+
+_MOST_CLIPS = 20  # in a batch: frames for the other streams pile up while it fills
 
 
 class VectorEncoder(Encoder):
@@ -82,13 +85,20 @@ class ClipFeatures(VectorEncoder):
             **clips,
         }
 
+    def frames_wanted(self, info: VideoInfo, times: np.ndarray) -> Request:
+        return np.unique(self._clips(info, times)[0]), info.size_after(self.preprocessing.resize)
+
     def extract(self, video: VideoReader, times: np.ndarray) -> Iterator[np.ndarray]:
-        slots, repeats = np.unique((times / self.every).astype(np.int64), return_counts=True)
-        spans = video.info.frames_at((slots[:, None] + 0.5) * self.every + np.array([-0.5, 0.5]) * self.span)
-        indices = spread_over(spans + np.array([0, 1]), self.backbone.layout)
-        batches = clip_batches(video, indices, self.backbone, self.preprocessing)
+        indices, repeats = self._clips(video.info, times)
+        batches = clip_batches(video, indices, self.backbone, self.preprocessing, _MOST_CLIPS)
         for vector, count in zip((vector for batch in batches for vector in self._features(batch)), repeats):
             yield from [vector] * count
+
+    def _clips(self, info: VideoInfo, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each clip's frames, and how many steps it serves."""
+        slots, repeats = np.unique((times / self.every).astype(np.int64), return_counts=True)
+        spans = info.frames_at((slots[:, None] + 0.5) * self.every + np.array([-0.5, 0.5]) * self.span)
+        return spread_over(spans + np.array([0, 1]), self.backbone.layout), repeats
 
     @cached_property
     def _fast_backbone(self) -> Backbone:

@@ -9,13 +9,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from vidtoolbox.cores import usable_cores
 from vidtoolbox.data.flow_jitter import FlowJitter
 from vidtoolbox.errors import require, require_count
 from vidtoolbox.models.backbones.resnet import ConvNorm
 from vidtoolbox.models.encoders.base import Encoder
 from vidtoolbox.registry import MODELS
-from vidtoolbox.video import VideoReader
+from vidtoolbox.threads import map_ahead
+from vidtoolbox.video import VideoInfo, VideoReader
 from vidtoolbox.video.flow import MotionMaps
+from vidtoolbox.video.shared import Request
 
 _PEAK_STEPS = 9
 _SLOW = 0.04  # short sides a second: about the speed where motion stands out from noise
@@ -25,7 +28,7 @@ _SLOW = 0.04  # short sides a second: about the speed where motion stands out fr
 class MotionEncoder(Encoder):
     """Flow over `gap` seconds on frames of about `pixels` pixels, as `grid` x `grid` maps in short sides a second.
 
-    `zoom`, `noise` and `mirror` are its augmentation.
+    `quick` flow takes under a third of the time. `zoom`, `noise` and `mirror` are its augmentation.
     """
 
     context = _PEAK_STEPS // 2 + 1
@@ -40,11 +43,12 @@ class MotionEncoder(Encoder):
         zoom: float = 0.5,
         noise: float = 0.1,
         mirror: bool = True,
+        quick: bool = False,
     ) -> None:
         super().__init__()
         require_count(pixels=pixels, grid=grid, channels=channels)
         require(gap > 0, f"gap must be positive, not {gap}.")
-        self.gap, self.pixels, self.step_shape = gap, pixels, (2, grid, grid)
+        self.gap, self.pixels, self.quick, self.step_shape = gap, pixels, quick, (2, grid, grid)
         self.mirror, self.augmentation = mirror, FlowJitter(zoom, noise, mirror)
         layers = [
             (12, channels, 2),
@@ -58,25 +62,37 @@ class MotionEncoder(Encoder):
         self.project = nn.Linear(8 * channels, width)
 
     def identity(self) -> Any:
-        return {"maps": 1, "gap": self.gap, "pixels": self.pixels, "shape": self.step_shape, "opencv": cv2.__version__}
+        settings = {"gap": self.gap, "pixels": self.pixels, "quick": self.quick, "shape": self.step_shape}
+        return {"maps": 1, **settings, "opencv": cv2.__version__}
+
+    def frames_wanted(self, info: VideoInfo, times: np.ndarray) -> Request:
+        return np.union1d(*self._pairs(info, times)), self._size(info)
 
     def extract(self, video: VideoReader, times: np.ndarray) -> Iterator[np.ndarray]:
-        info = video.info
+        (before, after), size = self._pairs(video.info, times), self._size(video.info)
+        maps, wanted = MotionMaps(*size, self.step_shape[-1], self.quick), np.union1d(before, after)
+        decoded = zip(wanted.tolist(), video.stream(wanted, size))
+
+        def prepared_pairs() -> Iterator[tuple[Any, Any]]:
+            held: dict[int, Any] = {}
+            for first, second in zip(before.tolist(), after.tolist()):
+                held = {number: frame for number, frame in held.items() if number >= first}
+                while second not in held:
+                    number, frame = next(decoded)
+                    held[number] = maps.prepare(frame)
+                yield held[first], held[second]
+
+        flows = map_ahead(lambda pair: maps.between(*pair), prepared_pairs(), min(usable_cores(), 8))
+        for flow, seconds in zip(flows, (video.info.edges[after] - video.info.edges[before]).tolist()):
+            yield flow / max(seconds, 1e-3)
+
+    def _pairs(self, info: VideoInfo, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         before = np.minimum(info.frames_at(times - self.gap / 2), max(len(info) - 2, 0))
-        after = np.minimum(np.maximum(info.frames_at(times + self.gap / 2), before + 1), len(info) - 1)
+        return before, np.minimum(np.maximum(info.frames_at(times + self.gap / 2), before + 1), len(info) - 1)
+
+    def _size(self, info: VideoInfo) -> tuple[int, int]:
         scale = min((self.pixels / (info.height * info.width)) ** 0.5, 1.5)
-        height, width = (max(round(side * scale), 32) for side in (info.height, info.width))
-        maps = MotionMaps(height, width, self.step_shape[-1])
-        wanted = np.union1d(before, after)
-        decoded = zip(wanted.tolist(), video.stream(wanted, (height, width)))
-        held: dict[int, Any] = {}
-        for first, second in zip(before.tolist(), after.tolist()):
-            held = {number: frame for number, frame in held.items() if number >= first}
-            while second not in held:
-                number, frame = next(decoded)
-                held[number] = maps.prepare(frame)
-            seconds = info.edges[second] - info.edges[first]
-            yield maps.between(held[first], held[second]) / max(float(seconds), 1e-3)
+        return max(round(info.height * scale), 32), max(round(info.width * scale), 32)
 
     def views(self, values: Tensor) -> list[Tensor]:
         mirrored = torch.cat([-values[:, :, :1], values[:, :, 1:]], dim=2).flip(4)

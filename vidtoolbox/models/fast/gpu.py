@@ -28,5 +28,5 @@ def accelerate(twin: Backbone) -> Backbone:
     """Change a backbone's twin in place. Another's backbone may branch on its values, so only ours are replayed."""
     mixed = _MixedPrecision(twin)
     is_replayable = type(twin) in (C3D, TDN) and twin.pixel_mean.is_cuda
-    twin.forward = Replayer(mixed) if is_replayable else lambda clips: in_float32(mixed(clips))  # type: ignore[method-assign]
+    twin.forward = Replayer(mixed) if is_replayable else lambda clips: in_float32(mixed(clips))  # type: ignore[method-assign, assignment]
     return twin

@@ -1,12 +1,26 @@
-"""Running a generator ahead of its consumer, in a thread."""
+"""Working ahead of a consumer, in threads, with bounded memory."""
 
 import queue
 import threading
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Any
 
 _END = object()
+
+
+def map_ahead(work: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
+    """`map` in a pool. Unlike the pool's own, it takes items only as results are taken."""
+    started: deque[Future] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            started.append(pool.submit(work, item))
+            if len(started) > 8 * threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
 
 
 class Prefetch(Iterator[Any]):
