@@ -29,8 +29,8 @@ def reading(path: str | Path) -> Iterator[None]:
         raise VideoError(f"{path}: damaged, or not a video ({error.strerror}).") from error
 
 
-def open_container(path: str | Path) -> tuple[Any, Any]:
-    """The container and its main video stream."""
+def open_container(path: str | Path, reorder_depth: int | None = None) -> tuple[Any, Any]:
+    """The container and its main video stream. FFmpeg decodes frames to learn the `reorder_depth`, unless given."""
     if is_url(path):
         target, options = str(path), {"rw_timeout": "30000000"}
     elif not Path(path).is_file():
@@ -41,6 +41,8 @@ def open_container(path: str | Path) -> tuple[Any, Any]:
         # A name with a colon or percent sign stays a plain name.
         options = {"protocol_whitelist": "file", "format_whitelist": _LOCAL_FORMATS, "pattern_type": "none"}
         target = f"file:{path}"
+    if reorder_depth is not None:
+        options["skip_frame"] = "all"  # only while opening
     with reading(path):
         container = av.open(target, options={**options, "max_pixels": str(MAX_FRAME_PIXELS)}, metadata_errors="replace")
     streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
@@ -53,6 +55,8 @@ def open_container(path: str | Path) -> tuple[Any, Any]:
     for stream in container.streams:
         if stream is not streams[0]:
             stream.discard = av.stream.Discard.all
+    if reorder_depth is not None:
+        streams[0].codec_context.reorder_depth = reorder_depth
     return container, streams[0]
 
 

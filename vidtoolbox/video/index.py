@@ -53,6 +53,7 @@ class FrameIndex:
     key_frames: np.ndarray  # the first frame that is whole when decoding starts there
     key_times: np.ndarray  # what to seek to, in the stream's time base
     key_by_identity: dict[tuple[int | None, int], int]  # packet numbers
+    reorder_depth: int | None  # where it is all that a decoder needs beyond the file's header
 
 
 def frame_index(path: str | Path) -> FrameIndex:
@@ -72,6 +73,8 @@ def _scan(path: str | Path) -> FrameIndex:
     container, stream = open_container(path)
     with container, reading(path):
         kind, codec = container.format.name.partition(",")[0], stream.codec_context.name
+        has_header = kind in ("mov", "matroska") and codec in ("h264", "hevc")
+        depth = stream.codec_context.reorder_depth if has_header else None
         table, identities, first_frame = _list_packets(path, container, stream)
         in_fields = codec == "h264" and first_frame.interlaced_frame  # then a frame may be two packets
         timed = not in_fields and _times_give_order(kind, stream, table, identities)
@@ -101,7 +104,8 @@ def _scan(path: str | Path) -> FrameIndex:
     key_frames = np.maximum.accumulate(np.where(keys > 0, frame_of_packet[keys], 0))
     # MP4 and Matroska seek by presentation time, the others by decoding time.
     key_times = np.nan_to_num(table["pts" if kind in ("mov", "matroska") else "dts"][keys]).astype(np.int64)
-    return FrameIndex(info, orientation, kind, codec, timed, frame_of_packet, keys, key_frames, key_times, by_identity)
+    seeking = keys, key_frames, key_times, by_identity
+    return FrameIndex(info, orientation, kind, codec, timed, frame_of_packet, *seeking, depth if timed else None)
 
 
 def _list_packets(path: str | Path, container: Any, stream: Any) -> tuple[np.ndarray, dict[int, Any], Any]:

@@ -126,7 +126,7 @@ class PyAVReader(VideoReader):
     def _open(self) -> None:
         if self._container is not None:
             self._container.close()
-        self._container, self._stream = open_container(self.path)
+        self._container, self._stream = open_container(self.path, self._index.reorder_depth)
         # Frame threads report a damaged packet late and lose its neighbours, which the index would not match.
         self._stream.codec_context.thread_type = "AUTO" if self._index.timed else "SLICE"
         self._stream.codec_context.thread_count = self._threads
