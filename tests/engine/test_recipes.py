@@ -51,6 +51,7 @@ def test_detect_shows_few_segments_and_scores_them_all(cli, segments_table, tmp_
     )
     assert values["mAP"]["0.5"] > 0.7
     model, video = vidtoolbox.load(tmp_path), segments_table.with_name("val_00.mp4")
+    assert model.model.streams["motion"].quick
     assert 0 < len(model.predict(video)) <= 4 < len(model.predict(video, min_score=0))
     for config in ([], ["detect"]):
         scores = cli(

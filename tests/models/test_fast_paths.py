@@ -9,6 +9,8 @@ from torch.nn import functional as F
 
 from vidtoolbox.inference.device import place
 from vidtoolbox.models import C3D, TDN, fast
+from vidtoolbox.models.backbones.resnet import ConvNorm
+from vidtoolbox.models.fast import batch_statistics
 from vidtoolbox.ops import onednn, winograd
 
 needs_onednn = pytest.mark.skipif(not onednn.is_usable(), reason="the CPU fast paths stand aside on this processor")
@@ -22,11 +24,13 @@ NETWORKS = {
 
 
 @pytest.fixture(autouse=True)
-def winograd_at_any_size(monkeypatch):
+def fast_at_any_size(monkeypatch):
     for module in (fast.inference, fast.training):
         monkeypatch.setattr(module, "_LEAST_PIXELS", 1)
     monkeypatch.setattr(fast.inference, "_LEAST_PIXELS_IF_LARGE", 1)
     monkeypatch.setattr(winograd, "_BLOCK_BYTES", 1 << 16)
+    for name in ("_LEAST_VALUES", "_PIXELS_FOR_EACH_CHANNEL"):
+        monkeypatch.setattr(batch_statistics, name, 1)
     torch.manual_seed(0)
 
 
@@ -82,6 +86,27 @@ def test_training_gives_the_same_gradients_to_the_same_parameters(name):
     ]
     # A ReLU or a pool right at a tie can fall either way, which moves gradients more than outputs.
     assert relative_error(*(torch.cat([part.flatten() for part in parts]) for parts in gradients)) < 3e-3
+
+
+@needs_onednn
+@pytest.mark.parametrize(("shape", "is_last"), [((3, 5, 7, 9), True), ((1, 1, 2, 3), False), ((2, 16, 13, 1), True)])
+def test_folded_batch_statistics_give_the_same_outputs_gradients_and_averages(shape, is_last):
+    unit = ConvNorm(shape[1], 4 * shape[1] + 1, 1, relu=is_last)
+    for values in unit.norm.parameters():
+        values.data.normal_()
+    x, seed = torch.randn(shape) + 3, torch.randn(shape[0], 4 * shape[1] + 1, *shape[2:])
+    given = [x, torch.randn_like(seed)] if is_last else [x]
+    twin = fast.for_training(copy.deepcopy(unit))
+    assert isinstance(twin, batch_statistics.FoldedBatchNorm)
+
+    def everything(module, dtype):
+        inputs = [values.to(dtype, copy=True).requires_grad_() for values in given]
+        out = module(*inputs)
+        *for_inputs, for_conv, for_scale, for_shift = torch.autograd.grad(out, [*inputs, *module.parameters()], seed)
+        return [out.detach(), *for_inputs, torch.cat([for_conv.flatten(), for_scale, for_shift]), *module.buffers()]
+
+    for actual, expected in zip(everything(twin, torch.float32), everything(unit.double(), torch.float64), strict=True):
+        assert relative_error(actual, expected) < 1e-4
 
 
 @pytest.mark.parametrize("name", NETWORKS)

@@ -14,7 +14,7 @@ from vidtoolbox.models import build_model
 
 SIZES = {240: 320, 720: 1280, 1080: 1920, 2160: 3840}
 _DETECT: dict = {
-    "model.streams.motion": {"gap": 0.1, "mirror": True},
+    "model.streams.motion": {"gap": 0.1, "mirror": True, "quick": True},
     "model.streams.appearance.backbone.pretrained": None,
     "model.rate": 10,
     "model.neck.levels": 5,

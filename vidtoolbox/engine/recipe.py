@@ -37,6 +37,7 @@ class Recipe:
     passes: float = 60  # over the training data, within these limits on the iterations:
     min_iters: int = 500
     max_iters: int = 6000
+    quick_flow: bool = False  # kept out of `model`, where it would overrule a model that was trained without it
 
     def __post_init__(self) -> None:
         require(self.folds in (0, 1, 2), f"recipe.folds is 0, 1 or 2, not {self.folds}.")
@@ -49,6 +50,9 @@ def resolve(cfg: Config, parts: Parts, device: torch.device, run: Trial) -> None
     recipe = construct(Recipe, cfg.pop("recipe", None) or {}, "recipe")
     if weighs:
         _use_ready_features(cfg, parts)
+    for stream in (cfg.model.get("streams") or {}).values() if recipe.quick_flow else ():
+        if isinstance(stream, dict) and stream.get("type") == "MotionEncoder":
+            stream.setdefault("quick", True)
     open_keys = list(_open_keys(cfg.to_dict()))
     scales = _time_scales(cfg, parts, recipe) if open_keys else {}
     for key in open_keys:

@@ -5,6 +5,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from vidtoolbox.models.backbones.resnet import ConvNorm
+from vidtoolbox.models.fast import batch_statistics
 from vidtoolbox.ops import winograd
 
 _LEAST_PIXELS = 3000  # in a batch: below this, transforming the weights at every step costs more than it saves
@@ -44,4 +46,8 @@ def _exchange(conv: nn.Conv2d | nn.Conv3d) -> nn.Module:
     return WinogradConv(conv) if suits_winograd(conv) else conv
 
 
-RULES: dict[type, Callable[[Any], nn.Module]] = dict.fromkeys((nn.Conv2d, nn.Conv3d), _exchange)
+RULES: dict[type, Callable[[Any], nn.Module]] = {
+    nn.Conv2d: _exchange,
+    nn.Conv3d: _exchange,
+    ConvNorm: batch_statistics.exchange,
+}
