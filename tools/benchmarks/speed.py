@@ -6,7 +6,7 @@ Run it on a quiet Linux machine. The peers are installed into an environment of 
 import argparse
 import json
 import sys
-from functools import cache
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,20 @@ from vidtoolbox.structures import ClipLayout
 HERE = Path(__file__).parent
 TDN_FLOP = 142.6e9  # one clip of 16 segments at 224 px; a training step is three times that
 AUTHORS_SHARE = {"tdn_inference": 0.41, "tdn_training": 0.48}  # of the matrix-product rate
+_SHARED_CASES = {  # each with the cases of ours alone that are compared with it
+    "c3d_inference": (),
+    "c3d_training": (),
+    "windows": ("detect", "detect_motion"),
+    "loading": ("loading_uncached", "loading_again"),
+    "soft_nms": (),
+    "average_precision": (),
+    "tdn_inference": ("matrix_rates", "tdn_training"),
+}
+TURNS = [
+    turn
+    for case, others in _SHARED_CASES.items()
+    for turn in [("peers", case), *(("ours", name) for name in (case, *others))]
+]
 
 
 def peer_environment(folder: Path) -> Path:
@@ -33,19 +47,24 @@ def peer_environment(folder: Path) -> Path:
     return python
 
 
-def compare(folder: Path, peer_python: Path) -> None:
+def compare(folder: Path, peer_python: Path, rounds: int) -> None:
     inputs.video(folder, 720, 20)
     np.save(folder / "window_frames.npy", spread_over(SlidingWindows().over(600), ClipLayout(16)))
     if not (folder / "tdn.onnx").exists():
         run(sys.executable, "-m", "vidtoolbox", "export", inputs.model(folder, "tdn"), "--out", folder / "tdn.onnx")
 
-    @cache
-    def ours(case: str) -> Any:
-        return json.loads(run(sys.executable, HERE / "ours.py", case, folder)[2].splitlines()[-1])
+    # A shared machine's speed drifts, so the two sides take turns, and each figure is the median of the rounds.
+    taken = defaultdict(list)
+    for _ in range(rounds):
+        for side, case in TURNS:
+            python = peer_python if side == "peers" else sys.executable
+            taken[side, case].append(json.loads(run(python, HERE / f"{side}.py", case, folder)[2].splitlines()[-1]))
 
-    @cache
+    def ours(case: str) -> Any:
+        return np.median(taken["ours", case], axis=0)
+
     def peer(case: str) -> Any:
-        return json.loads(run(peer_python, HERE / "peers.py", case, folder)[2].splitlines()[-1])
+        return np.median(taken["peers", case], axis=0)
 
     def authors(case: str, rate: float) -> float:
         return TDN_FLOP * (3 if case == "tdn_training" else 1) / (AUTHORS_SHARE[case] * rate)
@@ -91,10 +110,11 @@ def main() -> None:
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/speed"))
     parser.add_argument("--peer-python", type=Path, help="an environment that has peer-requirements.txt already")
     parser.add_argument("--only", choices=("peers", "commands", "memory"))
+    parser.add_argument("--rounds", type=int, default=3, help="of the comparison with the peers")
     args = parser.parse_args()
     args.work_dir.mkdir(parents=True, exist_ok=True)
     if args.only in (None, "peers"):
-        compare(args.work_dir, args.peer_python or peer_environment(args.work_dir))
+        compare(args.work_dir, args.peer_python or peer_environment(args.work_dir), args.rounds)
     if args.only in (None, "commands"):
         time_commands(args.work_dir)
     if args.only in (None, "memory"):

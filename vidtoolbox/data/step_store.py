@@ -1,9 +1,11 @@
 """What frozen encoders make of videos, step by step, kept in the cache."""
 
 import math
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -19,6 +21,7 @@ from vidtoolbox.video.shared import Request, share
 
 STORED = np.float16
 _SECONDS_AHEAD = 12  # that one stream may be of another
+_SHARED_FROM_PIXELS = 400_000  # smaller frames decode quickly, and gain more from extracting many videos at once
 Augmentation = Callable[[np.ndarray, float, np.random.Generator], np.ndarray]
 
 
@@ -60,12 +63,11 @@ class StepStore:
         with self.open(path) as video:
             yield from self._extracted(name, video)
 
-    def side_by_side(self, video: VideoReader) -> Generator[dict[str, np.ndarray], None, None]:
-        """`steps` of all streams. Those that are not in the cache run at once, on one decoding where they can."""
-        times = step_times(video.info, self.rate)
-        missing = {name: source for name, source in self.sources.items() if self._kept(name, video.path) is None}
+    def side_by_side(self, video: VideoReader, names: Iterable[str]) -> Generator[dict[str, np.ndarray], None, None]:
+        """`steps` of these streams. Those that are not in the cache run at once, on one decoding where they can."""
+        times, streams = step_times(video.info, self.rate), {name: self.steps(name, video.path) for name in names}
+        missing = {name: self.sources[name] for name in streams if self._kept(name, video.path) is None}
         wanted = {name: request for name, s in missing.items() if (request := s.frames_wanted(video.info, times))}
-        streams = {name: self.steps(name, video.path) for name in self.sources}
         with ExitStack() as running:
             if len(wanted) > 1 and type(video) is PyAVReader:
                 for name, reader in zip(wanted, share(video, list(wanted.values()))):
@@ -83,26 +85,41 @@ class StepStore:
 
     def fill(self, paths: Sequence[Path], infos: Sequence[VideoInfo], part: slice = slice(None)) -> None:
         """Make room for these videos in the cache, and put this `part` in. A damaged one's reader will report it."""
-        jobs = {
-            name: {
-                str(self.key(name, path)): (path, (len(step_times(info, self.rate)), *self.sources[name].step_shape))
-                for path, info in zip(paths, infos)
-            }
-            for name in self._identities
-        }
-        sizes = {key: math.prod(shape) * 2 for planned in jobs.values() for key, (_, shape) in planned.items()}
-        self.cache.make_room(sizes)
-        for name, planned in jobs.items():
-            missing = [(name, key, *job) for key, job in list(planned.items())[part] if self.cache.load(key) is None]
-            with ThreadPoolExecutor(min(self.sources[name].videos_at_once, usable_cores())) as pool:
+        videos = dict(zip(paths, infos))
+        entries = ((name, path, info) for path, info in videos.items() for name in self._identities)
+        self.cache.make_room(
+            {str(self.key(name, path)): math.prod(self._shape(name, info)) * 2 for name, path, info in entries}
+        )
+        jobs: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+        for path, info in list(videos.items())[part]:
+            missing = tuple(name for name in self._identities if self._kept(name, path) is None)
+            is_large = info.height * info.width > _SHARED_FROM_PIXELS
+            for names in [missing] if missing and is_large else [(name,) for name in missing]:
+                jobs[names].append(path)
+        for names, chosen in jobs.items():
+            with ThreadPoolExecutor(
+                min(usable_cores(), *(self.sources[name].videos_at_once for name in names))
+            ) as pool:
                 try:
-                    list(track(pool.map(lambda job: self._store(*job), missing), len(missing), f"Extracting {name}"))
+                    stored = pool.map(partial(self._store, names), chosen)
+                    list(track(stored, len(chosen), f"Extracting {' and '.join(names)}"))
                 finally:
                     pool.shutdown(cancel_futures=True)
 
-    def _store(self, name: str, key: str, path: Path, shape: tuple[int, ...]) -> None:
-        with suppress(VideoError):
-            if self.cache.store(key, self.steps(name, path), shape, STORED) is None:
-                raise DataError(
-                    f"Features cannot be written to {self.cache.folder}. Make room there, or set VIDTOOLBOX_CACHE."
-                )
+    def _shape(self, name: str, info: VideoInfo) -> tuple[int, ...]:
+        return len(step_times(info, self.rate)), *self.sources[name].step_shape
+
+    def _store(self, names: Sequence[str], path: Path) -> None:
+        try:
+            with suppress(VideoError), self.open(path) as video, ExitStack() as opened:
+                entries = {
+                    n: self.cache.writing(str(self.key(n, path)), self._shape(n, video.info), STORED) for n in names
+                }
+                writers = {name: opened.enter_context(entry) for name, entry in entries.items()}
+                for step in opened.enter_context(closing(self.side_by_side(video, names))):
+                    for name, values in step.items():
+                        writers[name](values)
+        except OSError as error:
+            raise DataError(
+                f"Features cannot be written to {self.cache.folder}. Make room there, or set VIDTOOLBOX_CACHE."
+            ) from error

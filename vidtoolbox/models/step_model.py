@@ -122,7 +122,7 @@ class StepModel(VideoModel):
 
     def inputs(self, video: VideoReader) -> Iterator[dict[str, np.ndarray]]:
         times = step_times(video.info, self.rate)
-        with closing(self.store.side_by_side(video)) as steps:
+        with closing(self.store.side_by_side(video, self.encoders)) as steps:
             for first in range(0, len(times), _BATCH_STEPS):
                 batch = list(islice(steps, _BATCH_STEPS))
                 video.position = int(video.info.frames_at(times[first]))

@@ -4,8 +4,8 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -47,12 +47,18 @@ class ArrayCache:
 
     def store(self, key: str, rows: Iterable[np.ndarray], shape: tuple[int, ...], dtype: type) -> np.ndarray | None:
         """Write an entry piece by piece and return it, or None where the disk is full or read-only."""
-        header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
-        with suppress(OSError), replacing(self._path(key)) as scratch, scratch.open("wb") as file:
-            np.lib.format.write_array_header_1_0(file, header)
+        with suppress(OSError), self.writing(key, shape, dtype) as write:
             for row in rows:
-                file.write(np.ascontiguousarray(row, dtype=dtype).data)
+                write(row)
         return self.load(key)
+
+    @contextmanager
+    def writing(self, key: str, shape: tuple[int, ...], dtype: type) -> Iterator[Callable[[np.ndarray], object]]:
+        """A function that adds a row to an entry, which appears if the block ends well."""
+        header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
+        with replacing(self._path(key)) as scratch, scratch.open("wb") as file:
+            np.lib.format.write_array_header_1_0(file, header)
+            yield lambda row: file.write(np.ascontiguousarray(row, dtype=dtype).data)
 
     def make_room(self, planned_bytes: dict[str, int]) -> None:
         """Drop the least recently planned entries until these, by key, fit in the budget too."""
