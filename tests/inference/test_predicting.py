@@ -86,7 +86,8 @@ def test_frames_held_do_not_grow_with_the_video(detector, tmp_path):
                 pass
             peaks.append(tracemalloc.get_traced_memory()[1])
             tracemalloc.stop()
-    assert peaks[1] < 1.1 * peaks[0]
+    frame_bytes = model.preprocessing.crop**2 * 3
+    assert (peaks[1] - peaks[0]) / 3000 < 0.1 * frame_bytes  # the tables of frame numbers do grow
 
 
 def test_one_bad_video_costs_the_others_nothing(cli, classifier, clips, tmp_path):

@@ -105,7 +105,7 @@ class Comparison:
         def clips(_number: int) -> np.ndarray:
             with vidtoolbox.open_video(video) as opened:
                 indices = self.model.sampling.test(len(opened))
-                return next(stream_clips(opened, indices, self.model.preprocessing, len(indices))).flatten(0, 1).numpy()
+                return next(stream_clips(opened, indices, self.model.preprocessing, len(indices)))[:, 0]
 
         plain, each = self._steps(learn=False)[0], self.model.sampling.test_clips
         settings = LoaderSettings(max(4 // each, 1))

@@ -61,10 +61,10 @@ def compare(folder: Path, peer_python: Path, rounds: int) -> None:
             taken[side, case].append(json.loads(run(python, HERE / f"{side}.py", case, folder)[2].splitlines()[-1]))
 
     def ours(case: str) -> Any:
-        return np.median(taken["ours", case], axis=0)
+        return np.median(taken["ours", case], axis=0).tolist()
 
     def peer(case: str) -> Any:
-        return np.median(taken["peers", case], axis=0)
+        return np.median(taken["peers", case], axis=0).tolist()
 
     def authors(case: str, rate: float) -> float:
         return TDN_FLOP * (3 if case == "tdn_training" else 1) / (AUTHORS_SHARE[case] * rate)

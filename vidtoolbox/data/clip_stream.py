@@ -1,22 +1,27 @@
 """Many clips from one pass over a video."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from vidtoolbox.data.preprocessing import Preprocessing
 from vidtoolbox.video import VideoReader
 
+_empty = partial(np.empty, dtype=np.uint8)
+
 
 def stream_clips(
-    video: VideoReader, indices: np.ndarray, preprocessing: Preprocessing, batch_size: int, pinned: bool = False
-) -> Iterator[Tensor]:
+    video: VideoReader,
+    indices: np.ndarray,
+    preprocessing: Preprocessing,
+    batch_size: int,
+    allocate: Callable[[tuple[int, ...]], Any] = _empty,
+) -> Iterator[Any]:
     """Batches (clips, crops, frames, height, width, 3) of the clips with these (N, frames) `indices`.
 
-    Each frame is decoded once, in order, and held only until the last clip that needs it. A GPU takes `pinned`
-    batches while it works on the one before.
+    Each frame is decoded once, in order, and held only until the last clip that needs it.
     """
     wanted = np.unique(indices)
     last_use = np.zeros(len(video), dtype=np.int64)
@@ -27,9 +32,8 @@ def stream_clips(
     for begin in range(0, len(indices), batch_size):
         clips = indices[begin : begin + batch_size]
         crop = preprocessing.crop
-        shape = (len(clips), preprocessing.crops, clips.shape[1], crop, crop, 3)
-        batch = torch.empty(shape, dtype=torch.uint8, pin_memory=pinned)
-        pixels = batch.numpy()
+        batch = allocate((len(clips), preprocessing.crops, clips.shape[1], crop, crop, 3))
+        pixels = np.asarray(batch)
         for row, clip in enumerate(clips.tolist()):
             for position, number in enumerate(clip):
                 while newest < number:

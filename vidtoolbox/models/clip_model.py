@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,8 @@ def clip_batches(
     device = backbone.pixel_mean.device
     pixels = backbone.layout.frames * preprocessing.crop**2 * preprocessing.crops
     size = max(_BATCH_PIXELS.get(device.type, _BATCH_PIXELS["cpu"]) // pixels, 1)
-    return stream_clips(video, indices, preprocessing, min(size, most), pinned=device.type == "cuda")
+    allocate = partial(torch.empty, dtype=torch.uint8, pin_memory=device.type == "cuda")  # then copies need no waiting
+    return stream_clips(video, indices, preprocessing, min(size, most), allocate)
 
 
 def describe_clips(backbone: Backbone, preprocessing: Preprocessing) -> dict[str, Any]:
