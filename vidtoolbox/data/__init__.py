@@ -6,7 +6,8 @@ from vidtoolbox.data.frame_sampling import DenseSampling, FrameSampler, SegmentS
 from vidtoolbox.data.preprocessing import Preprocessing
 from vidtoolbox.data.samplers import ClassBalancedSampler, ProposalBalancedSampler, Sampler, ShuffleSampler
 from vidtoolbox.data.step_datasets import ActionSteps, LabelledSteps
-from vidtoolbox.data.transforms import Clip, Transform
+from vidtoolbox.data.transforms import Clip, Transform, WarpTransform
+from vidtoolbox.data.warp import Warp
 from vidtoolbox.data.window_dataset import WindowDataset
 from vidtoolbox.data.windows import SlidingWindows
 
@@ -27,5 +28,7 @@ __all__ = [
     "SlidingWindows",
     "TrainingSet",
     "Transform",
+    "Warp",
+    "WarpTransform",
     "WindowDataset",
 ]
