@@ -36,6 +36,7 @@ def test_coverage_matches_counting_seconds(xp, seed):
 def test_nms_matches_brute_force(xp, seed, monkeypatch):
     monkeypatch.setitem(nms.__globals__, "_BLOCK", 37)
     monkeypatch.setitem(nms.__globals__, "_MOST_PAIRS", 37**2)
+    monkeypatch.setitem(nms.__globals__["_FIRST_BLOCK"], xp.__name__, 1000 if seed % 3 else 37)
     rng = np.random.default_rng(seed)
     count, threshold = seed * 20, [0, 0.3, 0.5, 1][seed % 4]
     segments, scores, labels = (

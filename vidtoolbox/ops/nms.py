@@ -2,13 +2,13 @@
 
 import math
 
-import numpy as np
-
 from vidtoolbox.ops.arrays import namespace
 from vidtoolbox.ops.overlap import TooManyPairs, overlapping_pairs, tiou
 from vidtoolbox.structures import Array
 
 _BLOCK, _MOST_PAIRS = 2048, 2048**2  # these bound memory
+# Small blocks compare fewer pairs, which suits a CPU. A GPU's time goes into each step, whatever its size.
+_FIRST_BLOCK = {"numpy": _BLOCK, "cupy": 1 << 20}
 
 
 def best_first(scores: Array) -> Array:
@@ -36,13 +36,12 @@ def nms(segments: Array, scores: Array, labels: Array, threshold: float) -> Arra
         return block[_survivors(len(block), better[in_order], worse[in_order])]
 
     waiting = best_first(scores)
-    # Small blocks compare fewer pairs, which suits a CPU. A GPU's time goes into each step, whatever its size.
-    kept, size = waiting[:0], _BLOCK if xp is np else len(waiting)
+    kept, size = waiting[:0], _FIRST_BLOCK[xp.__name__]
     while len(waiting):
         try:
             kept, waiting = xp.concatenate([kept, kept_of(waiting[:size], kept)]), waiting[size:]
         except TooManyPairs:
-            size = max(size // 4, _BLOCK)
+            size = max(min(size, len(waiting)) // 4, _BLOCK)
     return kept
 
 
