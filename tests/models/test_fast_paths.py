@@ -14,7 +14,6 @@ from vidtoolbox.models.fast import batch_statistics
 from vidtoolbox.ops import onednn, winograd
 
 needs_onednn = pytest.mark.skipif(not onednn.is_usable(), reason="the CPU fast paths stand aside on this processor")
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 NETWORKS = {
     "c3d": (lambda size: C3D((64, 128, 128, 128, 128), 2100, dropout=0, frames=17, crop_size=size), 37),
     "c3d with batch norm": (lambda size: C3D((8, 64, 128, 128, 8), 32, True, dropout=0, crop_size=size), 32),
@@ -110,41 +109,9 @@ def test_folded_batch_statistics_give_the_same_outputs_gradients_and_averages(sh
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_the_gpu_form_keeps_close_and_gives_float32(name, device):
+def test_mixed_precision_keeps_close_and_gives_float32(name, device):
     plain, clips = network(name)
     plain, clips = place(plain, device).eval(), clips.to(device)
-    twin = fast._with_gpu_backbones(plain, fast.gpu_inference.RULES)
-    with torch.inference_mode():
-        batches = [clips * scale for scale in (1, 0.9, 0.8, 1.1)] + [clips[:1], clips]
-        for batch, actual in [(batch, twin(batch)) for batch in batches]:  # none may overwrite an earlier one
-            for output, expected in plain(batch).items():
-                assert actual[output].dtype == torch.float32
-                assert 0 < relative_error(actual[output].cpu(), expected.cpu()) < 0.08
-    assert device.type == "cpu" or twin.forward.recording is not None
-
-
-@needs_gpu
-@pytest.mark.parametrize("name", NETWORKS)
-def test_replayed_training_on_cuda_equals_launching_each_kernel(name, monkeypatch):
-    """With dropout, summed gradients, a smaller batch in between, and two passes before one backward pass."""
-    monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
-    start, clips = network(name)
-    start.dropout, clips = 0.5, clips.cuda()
-
-    def trained(plain_calls):
-        monkeypatch.setattr(fast.replay, "_PLAIN_CALLS", plain_calls)
-        twin = fast.for_training(place(copy.deepcopy(start), clips.device)).train()
-        for step, count in enumerate([2, 2, 2, 2, 2, 1, 2, 2, 2, 2]):
-            torch.manual_seed(step)
-            passes = [twin(clips[:count].roll(step + n, 3)) for n in range(1 + (step == 9))]
-            sum(outputs["features"].square().mean() for outputs in passes).backward()
-            if step == 2:
-                twin.zero_grad()
-                with torch.no_grad():
-                    next(twin.parameters()).mul_(-1)
-        assert (twin.forward.recording is not None) == (plain_calls == 2)
-        gradients = torch.cat([weight.grad.flatten() for weight in twin.parameters()])
-        return gradients.cpu(), torch.cat([values.flatten() for values in twin.buffers()]).cpu()
-
-    for replayed, launched in zip(trained(2), trained(100)):
-        assert relative_error(replayed, launched) < 1e-3
+    actual, expected = (model(clips)["features"].detach().cpu() for model in (fast.gpu.exchange(plain), plain))
+    assert actual.dtype == torch.float32
+    assert 0 < relative_error(actual, expected) < 0.05

@@ -125,7 +125,6 @@ class Comparison:
 
     def _steps(self, learn: bool) -> tuple[Callable[[Tensor], None], Callable[[Tensor], None]]:
         """The plain one takes normalised clips, and ours frames."""
-        fast.replay.forget_all()
         twin = (fast.for_training(self.model) if learn else self.model.for_inference()).backbone
 
         def step_of(backbone: Any, prepare: Callable[[Tensor], Tensor]) -> Callable[[Tensor], None]:

@@ -17,7 +17,6 @@ from vidtoolbox.errors import TrainingError, require, require_count, require_sha
 from vidtoolbox.evaluation import Metric
 from vidtoolbox.inference.pipeline import analyse_videos
 from vidtoolbox.inference.scoring import analyse_shared, score_outcomes
-from vidtoolbox.models.fast import replay
 from vidtoolbox.structures import VideoRecord
 
 logger = logging.getLogger(__name__)
@@ -141,10 +140,7 @@ class ValLoop(BaseLoop):
         if self.runner.distributed:  # each process has BatchNorm statistics of its own; the saved ones are the first's
             for buffer in model.buffers():
                 distributed.broadcast(buffer, 0)
-        replay.forget_all()  # so that validation and training never hold a GPU's memory at once
-        outcomes = analyse_shared(partial(analyse_videos, model.for_inference()), [record.path for record in records])
-        replay.forget_all()
-        return outcomes
+        return analyse_shared(partial(analyse_videos, model.for_inference()), [record.path for record in records])
 
 
 def headline(values: dict[str, Any]) -> dict[str, float]:

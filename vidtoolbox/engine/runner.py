@@ -92,7 +92,6 @@ class VideoRunner(Runner):
             self.optim_wrapper.initialize_count_status(self.model, self.iter, self.max_iters)
             self.train_loop.run()
         finally:
-            fast.replay.forget_all()
             for hook in self.hooks:
                 getattr(hook, "close", lambda: None)()
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from vidtoolbox.models.backbones.c3d import ConvPool
 from vidtoolbox.models.backbones.resnet import Block, ConvNorm
 from vidtoolbox.models.backbones.temporal_difference import LongTermMotion
-from vidtoolbox.models.fast.eval_forms import FusedLongTermMotion, folded, max_pooled, with_neighbours
 from vidtoolbox.models.fast.training import as_maps, as_volume, suits_winograd
 from vidtoolbox.ops import onednn, winograd
 from vidtoolbox.ops.onednn import PackedConv
@@ -24,7 +25,12 @@ class Folded(nn.Module):
 
     def __init__(self, conv: Any, norm: Any) -> None:
         super().__init__()
-        self.weight, self.bias = folded(conv, norm)
+        self.weight, self.bias = conv.weight.detach(), None if conv.bias is None else conv.bias.detach()
+        if not isinstance(norm, nn.Identity):
+            statistics = norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+            self.weight, self.bias = (
+                value.detach() for value in fuse_conv_bn_weights(self.weight, self.bias, *statistics)
+            )
         self._suits_winograd = suits_winograd(conv)
         self._plans: dict[torch.Size, tuple[winograd.Plan, list[PackedConv]]] = {}
 
@@ -52,7 +58,7 @@ class FusedConvNorm(Folded):
     def forward(self, x: Tensor, shortcut: Tensor | None = None) -> Tensor:
         if (volume := self.by_winograd(x)) is None:
             return self.direct(x.contiguous(memory_format=torch.channels_last), shortcut, self.consumes_shortcut)
-        x = as_maps(volume.add_(self.bias), 4)
+        x = as_maps(volume.add_(self.bias), 4)  # type: ignore[arg-type]
         x = x if shortcut is None else x.add_(shortcut)
         return x.relu_() if self.relu else x
 
@@ -72,15 +78,42 @@ class FusedConvPool(Folded):
         if self.is_first:
             pooled = self._from_pixels(as_volume(x))
         elif (volume := self.by_winograd(x)) is not None:
-            pooled = max_pooled(volume, self.pool)
+            pooled = self._pooled(volume)
         else:
-            pooled = max_pooled(as_volume(self.direct(x.contiguous(memory_format=torch.channels_last_3d))), self.pool)
-        return as_maps(pooled.add_(self.bias).relu_(), 5)
+            pooled = self._pooled(as_volume(self.direct(x.contiguous(memory_format=torch.channels_last_3d))))
+        return as_maps(pooled.add_(self.bias).relu_(), 5)  # type: ignore[arg-type]
 
     def _from_pixels(self, volume: Tensor) -> Tensor:
-        pieces = with_neighbours(volume).split(max(_FRAME_PIXELS // (volume.shape[2] * volume.shape[3]), 1))
-        pooled = torch.cat([max_pooled(as_volume(self.direct(piece)), self.pool)[:, 0] for piece in pieces])
+        """Three channels leave a 3-D kernel idle, so each frame is joined by its neighbours and convolved in 2-D."""
+        padded = F.pad(volume, (0, 0, 0, 0, 0, 0, 1, 1))
+        frames = torch.cat([padded[:, :-2], volume, padded[:, 2:]], dim=4).flatten(0, 1)
+        pieces = frames.permute(0, 3, 1, 2).split(max(_FRAME_PIXELS // (frames.shape[1] * frames.shape[2]), 1))
+        pooled = torch.cat([self._pooled(as_volume(self.direct(piece)))[:, 0] for piece in pieces])
         return pooled.unflatten(0, volume.shape[:2])
+
+    def _pooled(self, volume: Tensor) -> Tensor:
+        if isinstance(self.pool, nn.Identity):
+            return volume
+        if any(self.pool.padding):
+            return as_volume(self.pool(as_maps(volume, 5)))
+        for dimension in (number for number, kernel in enumerate(self.pool.kernel_size, 1) if kernel == 2):
+            pairs = volume.narrow(dimension, 0, volume.shape[dimension] // 2 * 2).unflatten(dimension, (-1, 2))
+            volume = torch.maximum(*pairs.unbind(dimension + 1))  # max_pool3d would also find the indices
+        return volume
+
+
+class FusedLongTermMotion(nn.Module):
+    """Both directions in one batch, which is exact in eval mode, with the sigmoid inside the last convolution."""
+
+    def __init__(self, plain: Any) -> None:
+        super().__init__()
+        self.plain = plain
+        self.gates = PackedConv(plain.expand.weight, plain.expand.bias, activation="sigmoid")
+
+    def forward(self, x: Tensor) -> Tensor:
+        narrow = self.plain.multi_scale(torch.cat(self.plain.differences(x)))
+        ahead, behind = self.gates(narrow.contiguous(memory_format=torch.channels_last)).chunk(2)
+        return torch.lerp(ahead, behind, 0.5, out=ahead).add_(0.5).mul_(x)
 
 
 class FusedLinear(nn.Module):
@@ -98,15 +131,10 @@ def _reuse_shortcut(block: Any) -> nn.Module:
     return block
 
 
-def _long_term(plain: Any) -> nn.Module:
-    gates = PackedConv(plain.expand.weight, plain.expand.bias, activation="sigmoid")
-    return FusedLongTermMotion(plain, gates) if plain.fusion == "gate" else plain
-
-
 RULES: dict[type, Callable[[Any], nn.Module]] = {
     ConvNorm: FusedConvNorm,
     Block: _reuse_shortcut,
     ConvPool: FusedConvPool,
-    LongTermMotion: _long_term,
+    LongTermMotion: lambda module: FusedLongTermMotion(module) if module.fusion == "gate" else module,
     nn.Linear: lambda module: FusedLinear(module) if module.weight.numel() > 1 << 22 else module,
 }
