@@ -65,14 +65,16 @@ class StepStore:
 
     def side_by_side(self, video: VideoReader, names: Iterable[str]) -> Generator[dict[str, np.ndarray], None, None]:
         """`steps` of these streams. Those that are not in the cache run at once, on one decoding where they can."""
-        times, streams = step_times(video.info, self.rate), {name: self.steps(name, video.path) for name in names}
+        times = step_times(video.info, self.rate)
+        streams: dict[str, Any] = {name: self.steps(name, video.path) for name in names}
         missing = {name: self.sources[name] for name in streams if self._kept(name, video.path) is None}
         wanted = {name: request for name, s in missing.items() if (request := s.frames_wanted(video.info, times))}
         with ExitStack() as running:
             if len(wanted) > 1 and type(video) is PyAVReader:
                 for name, reader in zip(wanted, share(video, list(wanted.values()))):
-                    ahead = Prefetch(self._extracted(name, reader), math.ceil(_SECONDS_AHEAD * self.rate))
-                    streams[name] = running.enter_context(closing(ahead))
+                    streams[name] = Prefetch(self._extracted(name, reader), math.ceil(_SECONDS_AHEAD * self.rate))
+            for steps in streams.values():
+                running.callback(steps.close)
             for _ in times:
                 yield {name: next(steps) for name, steps in streams.items()}
 
@@ -97,9 +99,8 @@ class StepStore:
             for names in [missing] if missing and is_large else [(name,) for name in missing]:
                 jobs[names].append(path)
         for names, chosen in jobs.items():
-            with ThreadPoolExecutor(
-                min(usable_cores(), *(self.sources[name].videos_at_once for name in names))
-            ) as pool:
+            threads = min(usable_cores(), *(self.sources[name].videos_at_once for name in names))
+            with ThreadPoolExecutor(threads) as pool:
                 try:
                     stored = pool.map(partial(self._store, names), chosen)
                     list(track(stored, len(chosen), f"Extracting {' and '.join(names)}"))

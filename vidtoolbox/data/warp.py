@@ -63,10 +63,10 @@ class Undrawn:
         """With OpenCV. Plain cuts, flips and scalings have quicker routines than the general one."""
         size, matrix = self.warp.size, self.warp.matrix
         height, width = self.frames.shape[1:3]
-        is_scaling = np.allclose(matrix, np.diag([width / size[1], height / size[0], 1]))
+        is_scaling = matrix[:2].tolist() == [[width / size[1], 0, 0], [0, height / size[0], 0]]
         if is_scaling and (height, width) == size:
             return self.frames
-        is_flip = (height, width) == size and np.allclose(matrix, Warp.identity(*size).flip().matrix)
+        is_flip = (height, width) == size and matrix[:2].tolist() == [[-1, 0, width], [0, 1, 0]]
         between_centres = np.column_stack([matrix[:2, :2], matrix[:2] @ [0.5, 0.5, 1] - 0.5])
         method = cv2.INTER_AREA if self.warp.needs_averaging else cv2.INTER_LINEAR
         drawn = np.empty((len(self.frames), *size, 3), dtype=np.uint8)

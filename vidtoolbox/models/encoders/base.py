@@ -27,8 +27,10 @@ class Encoder(nn.Module, ABC):
     is_cached = True
     videos_at_once = 64  # 1 where `extract` uses all cores by itself
 
-    def __init_subclass__(cls) -> None:
-        if "extract" in vars(cls) and "frames_wanted" not in vars(cls):  # its parent's answer may no longer hold
+    def __init_subclass__(cls, **settings: Any) -> None:
+        super().__init_subclass__(**settings)
+        nearest = next(vars(base) for base in cls.__mro__ if {"extract", "frames_wanted"} & set(vars(base)))
+        if "frames_wanted" not in nearest:  # `extract` was replaced, so an inherited answer may no longer hold
             cls.frames_wanted = Encoder.frames_wanted  # type: ignore[method-assign]
 
     @abstractmethod
