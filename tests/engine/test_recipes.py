@@ -1,5 +1,6 @@
 import json
 import logging
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +11,11 @@ from vidtoolbox.annotations import read_annotations
 from vidtoolbox.config import load_config
 from vidtoolbox.demo.footage import FPS, make_clips, render
 from vidtoolbox.engine.probes import _two_groups, classes_mirror_each_other
+from vidtoolbox.engine.rehearsal import threshold_for
+from vidtoolbox.evaluation import Comparison
 from vidtoolbox.inference.model_file import save_model
 from vidtoolbox.models import build_model
+from vidtoolbox.structures import Action, Segments, VideoRecord
 from vidtoolbox.video.writing import write_video
 
 # Random convolutions stand in for ImageNet's, so that nothing is downloaded.
@@ -78,6 +82,14 @@ def test_a_headless_start_is_refused_with_advice(clips, tmp_path):
     options = OFFLINE | {"load_from": str(start), "recipe.folds": 0}
     with pytest.raises(vidtoolbox.VidtoolboxError, match="stream's backbone"):
         vidtoolbox.train("classify", clips, tmp_path / "run", options)
+
+
+@pytest.mark.parametrize(("right", "wrong", "expected"), [(0.4, 0.2, 0.3), (0.9, 0.7, 0.5)])
+def test_the_threshold_parts_right_from_wrong_but_hides_nothing_likely(right, wrong, expected):
+    record = VideoRecord("video", Path(), actions=(Action("fall", 1, 2),))
+    zeros, segments = np.zeros(2, dtype=int), np.array([[1.0, 2], [5, 6]])
+    found = Segments(video=zeros, label=zeros, segment=segments, score=np.array([right, wrong]))
+    assert threshold_for(Comparison([record], ["fall"], found)) == pytest.approx(expected, abs=0.011)
 
 
 def test_given_stream_weights_spare_the_trials(clips, tmp_path, caplog):

@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 _SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 _MARGIN = 0.05  # a smaller gain, on so few videos, is as likely luck
+_HIGHEST_THRESHOLD = 0.5  # what is more likely than not is shown, however well a few held-back videos scored
 
 
 class Rehearsal:
@@ -51,12 +52,16 @@ def choose_stream_weights(trials: Sequence[Rehearsal], preferred: str) -> dict[s
 
 
 def choose_min_score(trials: Sequence[Rehearsal], weights: Mapping[str, float] | None) -> float:
+    return threshold_for(_pooled(trials, weights))
+
+
+def threshold_for(comparison: Comparison) -> float:
     """The middle of the thresholds whose F1 at tIoU 0.5 is near the best. The very best would hang on one segment."""
-    comparison = _pooled(trials, weights)
     found, claims = match_activitynet(comparison, [0.5])
     thresholds = np.arange(1, 100) / 100
     shown = np.searchsorted(-found.score, -thresholds, side="right")
     f1 = 2 * np.append(0, np.cumsum(claims[0] >= 0))[shown] / (shown + len(comparison.truth))
     if not f1.any():
         return 0.0
-    return round(float(np.average(thresholds, weights=np.exp((f1 - f1.max()) / _MARGIN))), 2)
+    middle = float(np.average(thresholds, weights=np.exp((f1 - f1.max()) / _MARGIN)))
+    return round(min(middle, _HIGHEST_THRESHOLD), 2)
