@@ -27,6 +27,7 @@ def fast_at_any_size(monkeypatch):
     for module in (fast.inference, fast.training):
         monkeypatch.setattr(module, "_LEAST_PIXELS", 1)
     monkeypatch.setattr(fast.inference, "_LEAST_PIXELS_IF_LARGE", 1)
+    monkeypatch.setattr(fast.inference, "_UNPOOLED_VALUES", 1 << 17)
     monkeypatch.setattr(winograd, "_BLOCK_BYTES", 1 << 16)
     for name in ("_LEAST_VALUES", "_PIXELS_FOR_EACH_CHANNEL"):
         monkeypatch.setattr(batch_statistics, name, 1)

@@ -17,6 +17,7 @@ from vidtoolbox.ops.onednn import PackedConv
 
 # Pixels in a batch from which Winograd's algorithm pays for transforming and loading small and large weights.
 _LEAST_PIXELS, _LEAST_PIXELS_IF_LARGE, _LARGE = 700, 6000, 2_500_000
+_UNPOOLED_VALUES = 1 << 24  # at a time in a C3D layer: a whole batch's would be the peak of memory
 _FRAME_PIXELS = 20_000  # that C3D's first layer takes at a time, so that they are pooled while still in the cache
 
 
@@ -75,13 +76,18 @@ class FusedConvPool(Folded):
             self.direct = PackedConv(self.weight.transpose(1, 2).flatten(1, 2), padding=(1, 1))
 
     def forward(self, x: Tensor) -> Tensor:
+        clips = max(_UNPOOLED_VALUES // (len(self.weight) * x[0, 0].numel()), 1)
+        pieces = [self._layer(piece) for piece in x.split(clips)]
+        return as_maps(torch.cat(pieces) if len(pieces) > 1 else pieces[0], 5)
+
+    def _layer(self, x: Tensor) -> Tensor:
         if self.is_first:
             pooled = self._from_pixels(as_volume(x))
         elif (volume := self.by_winograd(x)) is not None:
             pooled = self._pooled(volume)
         else:
             pooled = self._pooled(as_volume(self.direct(x.contiguous(memory_format=torch.channels_last_3d))))
-        return as_maps(pooled.add_(self.bias).relu_(), 5)  # type: ignore[arg-type]
+        return pooled.add_(self.bias).relu_()  # type: ignore[arg-type]
 
     def _from_pixels(self, volume: Tensor) -> Tensor:
         """Three channels leave a 3-D kernel idle, so each frame is joined by its neighbours and convolved in 2-D."""
