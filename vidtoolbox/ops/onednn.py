@@ -55,5 +55,11 @@ class PackedConv:
         )
 
 
+def weight_gradient(gradient: Tensor, x: Tensor, like: Tensor, padding: Sequence[int] = (0, 0)) -> Tensor:
+    """Of a 2-D convolution with stride 1, whose weight has the shape and layout of `like`."""
+    settings = None, [1, 1], list(padding), [1, 1], False, [0, 0], 1, [False, True, False]
+    return torch.ops.aten.convolution_backward(gradient, x, like, *settings)[1]
+
+
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")

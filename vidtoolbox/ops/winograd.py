@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vidtoolbox.ops.onednn import PackedConv
+from vidtoolbox.ops.onednn import PackedConv, weight_gradient
 
 _BLOCK_BYTES = 24 << 20  # of transformed values at a time, to stay near the cache
 _BLOCK_PIXELS = 400  # but no fewer at each position, or loading its weights would cost more than using them
@@ -129,8 +129,7 @@ class Plan:
         for samples, rows in self.blocks(x, outputs, least_pixels=4 * _BLOCK_PIXELS):
             pairs = zip(self.spread(x[samples], rows), self.spread(gradient[samples], rows, gradient=True))
             for total, (values, gradients) in zip(sums.permute(0, 1, 4, 2, 3), pairs):
-                settings = None, [1, 1], [0, 1], [1, 1], False, [0, 0], 1, [False, True, False]
-                total += torch.ops.aten.convolution_backward(gradients, values, total, *settings)[1]
+                total += weight_gradient(gradients, values, total, padding=(0, 1))
         by_tap = self.to_positions.T @ sums.flatten(1)
         return by_tap.view(3, -1, outputs, 3, channels).permute(2, 4, 1, 0, 3)
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from vidtoolbox.models.backbones.resnet import ConvNorm
-from vidtoolbox.ops.onednn import PackedConv
+from vidtoolbox.ops.onednn import PackedConv, weight_gradient
 
 _LEAST_VALUES = 1 << 20  # in the output: a smaller one stays in the cache, where passes are cheap
 _PIXELS_FOR_EACH_CHANNEL = 16  # or the covariance would cost more than the passes
@@ -47,9 +47,7 @@ def exchange(unit: ConvNorm) -> nn.Module:
 
 def _summed_products(first: Tensor, second: Tensor) -> Tensor:
     """(channels of first, channels of second), over all pixels. It is quickest with the narrower first."""
-    weight = first.new_empty(first.shape[1], second.shape[1], 1, 1)
-    settings = None, [1, 1], [0, 0], [1, 1], False, [0, 0], 1, [False, True, False]
-    return torch.ops.aten.convolution_backward(first, second, weight, *settings)[1].flatten(1)
+    return weight_gradient(first, second, first.new_empty(first.shape[1], second.shape[1], 1, 1)).flatten(1)
 
 
 def _pixels(maps: Tensor) -> Tensor:
