@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vidtoolbox.annotations.cells import Table, heading_words, is_blank
 from vidtoolbox.annotations.collect import GROUP_WORDS, RecordCollector
-from vidtoolbox.annotations.times import TimeParser
+from vidtoolbox.annotations.times import HOURS_AND_MINUTES, TimeParser
 from vidtoolbox.errors import DataError, some
 from vidtoolbox.structures import Span
 
@@ -51,7 +51,7 @@ _OTHER_WORDS = GROUP_WORDS | frozenset(
     """.split()
 )
 _OTHER_UNITS = frozenset([*_MILLISECONDS, *"min mins minute minutes h hr hrs hour hours frame frames".split()])
-_TIME_WITH_UNIT = re.compile(r"\d+(:\d\d)+([.,;]\d+)?|\d+([.,]\d+)? ?(s|sec|ms|min)|.* as hours and minutes")
+_TIME_WITH_UNIT = re.compile(rf"\d+(:\d\d)+([.,;]\d+)?|\d+([.,]\d+)? ?(s|sec|ms|min)|.*{HOURS_AND_MINUTES}")
 _RANGE = re.compile(r"[\[(]?([\d:.]+)\s*(?:-|\u2013|to|[,;] )\s*([\d:.]+)[\])]?")
 
 

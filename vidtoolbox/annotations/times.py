@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+HOURS_AND_MINUTES = " as hours and minutes"
+"""Follows a workbook's time that shows no seconds, which may have been typed as minutes and seconds."""
+
 _NUMBER = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d{1,2})?"
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d{1,2}(?:[.,]\d+)?)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?")
@@ -24,7 +27,7 @@ class TimeParser:
             if seconds >= 60 or (clock[1] and minutes >= 60):
                 raise ValueError(f"{cell!r} has over 59 minutes or seconds")
             return round(hours * 3600 + minutes * 60 + seconds, 9)
-        if text.endswith(" as hours and minutes"):
+        if text.endswith(HOURS_AND_MINUTES):
             raise ValueError(f"Excel has stored {cell}. Type the hours too, as in 0:01:30 for a minute and a half")
         if _could_be_thousands(text):
             if self._decimal_marks and text[-4] not in self._decimal_marks:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from vidtoolbox.annotations.text import MAX_ANNOTATION_BYTES, check_size
+from vidtoolbox.annotations.times import HOURS_AND_MINUTES
 from vidtoolbox.errors import DataError
 
 _DAMAGED_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
@@ -57,7 +58,7 @@ def _text(cell: Any) -> str:
         # Excel takes a typed 1:30 for an hour and a half, and then shows no seconds.
         if "s" not in cell.number_format.lower():
             hours, minutes = divmod(round(value.total_seconds() / 60), 60)
-            return f"{hours}:{minutes:02} as hours and minutes"
+            return f"{hours}:{minutes:02}{HOURS_AND_MINUTES}"
         return repr(value.total_seconds())
     if isinstance(value, datetime):
         return value.isoformat()

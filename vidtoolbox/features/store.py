@@ -54,8 +54,9 @@ class FeatureStore:
     def row_times(self, name: str, info: VideoInfo) -> np.ndarray:
         """The video's time at the middle of each row."""
         clock = StepClock(info, self.rate)
-        rows = _rows(clock.times(), self._row_seconds[name])
-        middles = np.bincount(rows, clock.times()) / np.bincount(rows)
+        times = clock.times()
+        rows = _rows(times, self._row_seconds[name])
+        middles = np.bincount(rows, times) / np.bincount(rows)
         return clock.video_spans(np.stack([middles, middles], axis=1))[:, 0]
 
     def steps(self, name: str, path: str | Path) -> Iterator[np.ndarray]:

@@ -12,6 +12,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_CUT_SHORT = re.compile(
+    r"\d+ requested and \d+ written|unexpected pos \d+ vs \d+|PytorchStreamWriter failed writing|iostream error"
+)
 
 
 def cache_root() -> Path:
@@ -48,7 +51,7 @@ def _write_failure(error: BaseException, scratch: Path) -> tuple[int, str] | Non
     # The rest give the cause only in their text: safetensors, in its old and new wording, then NumPy and torch.
     if type(error).__name__ == "SafetensorError" and (code := re.search(r"(?:Os \{ code:|os error) (\d+)", text)):
         return (int(code[1]), os.strerror(int(code[1]))) if os.name == "posix" else (errno.EIO, text)
-    if re.search(r"\d+ requested and \d+ written|unexpected pos \d+ vs|StreamWriter failed writ|iostream error", text):
+    if _CUT_SHORT.search(text):
         return errno.EIO, "The write was cut short, as happens on a full disk"
     return None
 
