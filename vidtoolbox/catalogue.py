@@ -38,7 +38,8 @@ _REGISTRIES = {
 KINDS = ("configs", *_REGISTRIES)
 
 _SUPPLIED = (
-    "augmentations background class_names crop_size dimensions labels layout num_classes path records shapes store"
+    "augmentations background class_names crop_size dimensions labels layout multi_label num_classes path records "
+    "shapes store"
 ).split()
 
 

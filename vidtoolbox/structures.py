@@ -1,11 +1,15 @@
 """The records that pass between layers. Times are seconds from a video's first shown frame."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from vidtoolbox.errors import require_count
+from vidtoolbox.regions import file_of
 
 Array = Any
 """A NumPy or CuPy array."""
@@ -16,20 +20,21 @@ SUBSETS = ("train", "val", "test")
 
 @dataclass(frozen=True, slots=True)
 class Action:
-    """One labelled stretch of a video."""
+    """One labelled stretch of a video. An instant ends where it starts."""
 
     label: str
     start: float
     end: float
     origin: str = field(default="", compare=False)  # such as "row 7", for messages
+    is_one_frame: bool = field(default=False, compare=False)  # as it was given, so it may mean an instant
 
 
 @dataclass(frozen=True, slots=True)
 class VideoRecord:
-    """What is known of one video: a `label` for all of it, or its `actions` (none, if nothing happens)."""
+    """What is known of one video: a `label` or `tags` for all of it, or its `actions` and `instants`, if any."""
 
     name: str
-    path: Path
+    path: Path  # with its region, if it is one
     subset: str | None = None  # one of SUBSETS
     label: str | None = None
     actions: tuple[Action, ...] = ()
@@ -39,10 +44,28 @@ class VideoRecord:
     within: Span | None = None  # only this stretch counts, where a long video is split by time
     content: str = field(default="", compare=False)  # a digest of the file, once the split has read it
     group: str = field(default="", compare=False)  # videos of one group are never on both sides of a split
+    tags: tuple[str, ...] | None = None  # in place of `label`, in a set where a video may have several, or none
+    instants: tuple[Action, ...] = ()  # a task that learns from these moves them to `actions`
+    unknown: tuple[Span, ...] = ()  # nobody has labelled these, so they neither train nor count
+
+    @property
+    def file(self) -> Path:
+        return file_of(self.path)
+
+    @property
+    def is_labelled_whole(self) -> bool:
+        return self.label is not None or self.tags is not None
 
     @property
     def labels(self) -> list[str]:
-        return [self.label] if self.label is not None else [action.label for action in self.actions]
+        if self.label is not None:
+            return [self.label]
+        return [*(self.tags or ()), *(action.label for action in (*self.actions, *self.instants))]
+
+    @property
+    def untaught(self) -> tuple[Span, ...]:
+        """The spans that training must not take for background."""
+        return *self.ambiguous, *self.unknown
 
 
 @dataclass(frozen=True)
@@ -122,20 +145,30 @@ class Segments:
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """A label with its score. A classifier's prediction spans the whole video."""
+    """A label with its score. A classifier's spans the whole video. An instant ends where it starts, at its `frame`."""
 
     label: str
     score: float
     start: float
     end: float
+    frame: int | None = field(default=None, repr=False)
+
+    @property
+    def time(self) -> float:
+        """When an instant happens."""
+        return self.start
 
 
 @dataclass(frozen=True)
 class Curve:
-    """A value over time."""
+    """A value over time, or a row of values."""
 
     times: Array
     values: Array
+
+    def at(self, times: Array) -> Array:
+        """The nearest value to each time."""
+        return self.values[np.searchsorted(middles(self.times), times)]
 
 
 @dataclass(frozen=True)
@@ -147,6 +180,17 @@ class VideoResult:
     found: Segments  # NumPy arrays, best first, with every field that the heads provide
     fps: float
     curves: Mapping[str, Curve] = field(default_factory=dict)
+    edges: Array = None  # (frames + 1,) seconds at which each frame appears, then the end of the last
+
+    def __post_init__(self) -> None:
+        if self.edges is None:
+            object.__setattr__(self, "edges", even_edges(self.duration, self.fps))
+
+    @property
+    def frame_scores(self) -> Array | None:
+        """(frames, classes), from a model that scores every moment."""
+        curve = self.curves.get("class_scores")
+        return curve and curve.at(middles(self.edges))
 
     @property
     def actionness(self) -> Curve | None:
@@ -154,5 +198,25 @@ class VideoResult:
 
     def predictions(self, min_score: float = 0.0) -> list[Prediction]:
         found = self.found[self.found.score >= min_score]
-        rows = zip(found.label.tolist(), found.score.tolist(), found.segment.tolist())
-        return [Prediction(self.class_names[label], score, *segment) for label, score, segment in rows]
+        frames = frames_of_instants(self.edges, found.segment[:, 0]).tolist()
+        return [
+            Prediction(self.class_names[label], score, start, end, frame if start == end else None)
+            for label, score, (start, end), frame in zip(
+                found.label.tolist(), found.score.tolist(), found.segment.tolist(), frames
+            )
+        ]
+
+
+def even_edges(duration: float, fps: float) -> Array:
+    """The edges of frames that come at a steady rate."""
+    return np.arange(max(math.ceil(duration * fps - 1e-6), 1) + 1) / fps
+
+
+def middles(edges: Array) -> Array:
+    return (edges[:-1] + edges[1:]) / 2
+
+
+def frames_of_instants(edges: Array, times: Array) -> Array:
+    """The frame on screen at each time. Tools round a frame's time, which may put it just before that frame."""
+    leeway = min(0.005, 0.25 * edges[-1] / (len(edges) - 1))
+    return np.clip(np.searchsorted(edges, times + leeway, side="right") - 1, 0, len(edges) - 2)

@@ -36,6 +36,10 @@ class Result:
     def segments(self):
         return {r.name: [(a.label, round(a.start, 6), round(a.end, 6)) for a in r.actions] for r in self.records}
 
+    @cached_property
+    def instants(self):
+        return {r.name: [(a.label, round(a.start, 6)) for a in r.instants] for r in self.records}
+
 
 @pytest.fixture(scope="session")
 def video_bytes(tmp_path_factory):

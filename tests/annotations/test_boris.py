@@ -102,8 +102,7 @@ def test_tabular_events_are_paired_for_each_subject(files):
     rows = [mark("START", 5), mark("START", 6, "cock"), mark("POINT", 7), mark("STOP", 9), mark("STOP", 12, "cock")]
     result = files.read("a.csv", table(*rows))
     assert result.segments == {"pen.mp4": [("preen", 5, 9), ("preen", 6, 12)]}
-    for note in ("1 point events", "'Subject' has several"):
-        assert note in result.notes
+    assert (result.instants, "'Subject' has several" in result.notes) == ({"pen.mp4": [("preen", 7)]}, True)
 
 
 def test_an_unpaired_state_is_an_error_since_it_shifts_the_later_ones(files):
@@ -150,7 +149,8 @@ def test_a_project(files):
     uncoded = observed(file={"1": ["b.mp4"]})
     result = files.read("a.boris", project(day1=day1, day2=uncoded, field={"type": "LIVE", "file": [], "events": []}))
     assert (result.segments, result.records[0].columns) == (PREEN, {"Weather": "rain", "Subject": "hen"})
-    for note in ("1 point events", "no events, and are left out: day2", "left out: field"):
+    assert result.instants == {"pen.mp4": [("peck", 6)]}
+    for note in ("no events, and are left out: day2", "left out: field"):
         assert note in result.notes
 
 

@@ -24,8 +24,8 @@ def test_another_videos_table_is_not_taken_for_this_ones(files):
 def test_unlabelled_frames_are_not_background(files):
     result = files.read("pen.csv", "frame,groom,rear\n0,1,1\n1,-1,-1\n2,0,1\n")
     assert result.segments == {"pen.mp4": [("groom", 0, 0.04), ("rear", 0, 0.04), ("rear", 0.08, 0.12)]}
-    assert sum(result.records[0].ambiguous, ()) == pytest.approx((0.04, 0.08, 0.12, 2.4))
-    assert "neither action nor background" in result.notes
+    assert sum(result.records[0].unknown, ()) == pytest.approx((0.04, 0.08, 0.12, 2.4))
+    assert "neither train nor count" in result.notes
 
 
 def test_frames_counted_from_one(files):

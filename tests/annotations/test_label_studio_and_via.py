@@ -60,7 +60,12 @@ def test_other_saves_of_label_studio_name_what_to_use(files):
     with pytest.raises(DataError, match="Export the project as JSON"):
         files.read("a.csv", f'annotation_id,annotator,video,label\n1,1,pen.mp4,"{cell}"\n')
     with pytest.raises(DataError, match="TimelineLabels"):
-        files.read("a.json", export("pen.mp4", {"choices": ["wave"]}))
+        files.read("a.json", export("pen.mp4", {"labels": ["hand"], "sequence": []}))
+
+
+def test_choices_label_whole_videos(files):
+    assert files.read("a.json", export("pen.mp4", {"choices": ["wave"]})).records[0].label == "wave"
+    assert files.read("a.json", export("pen.mp4", {"choices": ["wave", "sit"]})).records[0].tags == ("sit", "wave")
 
 
 def test_a_via_project_that_states_no_version(files):

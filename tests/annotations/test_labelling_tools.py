@@ -64,7 +64,7 @@ def test_boris_times_run_on_through_the_media_files(tmp_path):
     first, second = annotations.records
     assert spans(first) == [("s", 1.8, 8.125), ("s", 10.25, 23.35), ("s", 26.775, 31.475)]
     assert (spans(second)[0], len(second.actions)) == (("s", 47.765, 73.49), 7)
-    assert annotations.notes[0] == "8 point events have no length, and are left out."
+    assert len(first.instants) + len(second.instants) == 8
 
 
 def test_elan():

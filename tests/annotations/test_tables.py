@@ -51,8 +51,6 @@ def test_a_cell_that_is_also_a_benchmark_s_heading_does_not_change_the_format(fi
         ("wann,dauer", "12.5,2"),
         ("start_min,end_min", "1,2"),
         ("start", "1"),
-        ("timestamp", "3"),
-        ("frame", "30"),
         ("wann", "0:05"),
         ("span", "1-11"),
         ("span", "0:01 - 0:11"),
@@ -143,12 +141,12 @@ def test_a_path_from_another_machine_finds_its_video_but_never_anothers(files):
 
 @pytest.mark.parametrize(
     "text",
-    ["pen.mp4 3 5 7", "pen.mp4 3 5", "gone.mp4 3 5", "pen 3 5 7", "pen.mp4 3,5", "frames 2 3 5", "frames 1\npen 3 5"],
+    ["pen.mp4 3 5", "gone.mp4 5 3", "pen 60 3 5", "pen.mp4 3,5", "frames 2 3 5", "frames 1\npen 3 5", "pen 3\npen 5"],
 )
-def test_several_labels_in_a_list_are_refused(files, text):
+def test_several_labels_in_a_list(files, text):
     files.add_videos("frames/1.jpg", "frames/2.jpg")
-    with pytest.raises(DataError, match=r"line \d: several labels for one video are not supported yet"):
-        files.read("list.txt", text)
+    record = files.read("list.txt", text).records[-1]
+    assert (record.label, record.tags) == (None, ("3", "5"))
 
 
 def test_lists_of_frame_folders_have_a_count_before_the_label(files):

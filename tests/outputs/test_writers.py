@@ -15,8 +15,10 @@ from vidtoolbox import open_video
 from vidtoolbox.annotations import read_annotations
 from vidtoolbox.outputs import Labelled, footage, writer_for
 from vidtoolbox.outputs.ownership import OutputGuard
+from vidtoolbox.regions import Region, with_region
 from vidtoolbox.runtime.links import file_url
 from vidtoolbox.structures import Prediction, Segments, VideoResult
+from vidtoolbox.tasks import tasks_for
 
 AWKWARD = ["<b>", "=1+1", "a/b", "-x", "'=y", 'é, "q" --> {\\an8}']
 
@@ -50,9 +52,22 @@ def media_of(path):
 def test_written_files_read_back_the_same(videos, tmp_path, name):
     files = write(videos, tmp_path / name)
     read = read_annotations(files[0] if len(files) == 1 else files[0].parent, videos=tmp_path)
-    assert {r.path: sorted((a.label, round(a.start, 3), round(a.end, 3)) for a in r.actions) for r in read.records} == {
-        v.source: sorted((f.label, round(f.start, 3), round(f.end, 3)) for f in v.predictions) for v in videos
+    known = [record for record in read.records if record.unknown != ((0, 2.4),)]  # nobody has checked nothing.mp4
+    assert {r.path: sorted((a.label, round(a.start, 3), round(a.end, 3)) for a in r.actions) for r in known} == {
+        v.source: sorted((f.label, round(f.start, 3), round(f.end, 3)) for f in v.predictions) for v in videos[:2]
     }
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.ls.json", "out.eaf"])
+def test_instants_and_regions_read_back_the_same(tmp_path, name):
+    source, frames = with_region(encode(tmp_path / "pen.mp4"), Region(8, 0, 40, 48)), [0, 1, 7, 59]
+    found = Segments(segment=np.repeat(frames, 2).reshape(-1, 2) / 25, label=np.zeros(4, int), score=np.ones(4))
+    result = VideoResult(2.4, ["tap"], found, 25)
+    (file,) = write([Labelled("pen.mp4", source, result.predictions(), result, ("time", "frame"))], tmp_path / name)
+    annotations = read_annotations(file)
+    (record,) = tasks_for(annotations)[0].select(annotations).records
+    assert record.path == source
+    assert [(action.start, action.end) for action in record.actions] == [(n / 25, n / 25) for n in frames]
 
 
 def test_no_csv_cell_is_a_formula(videos, tmp_path):

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from vidtoolbox.errors import VideoError, some
-from vidtoolbox.structures import SUBSETS, Annotations, VideoRecord
+from vidtoolbox.regions import region_of
+from vidtoolbox.structures import SUBSETS, Action, Annotations, VideoRecord
 from vidtoolbox.video import VideoInfo
 from vidtoolbox.video.content import content_digest
 
@@ -47,7 +48,7 @@ def video_problems(annotations: Annotations, found: Sequence[VideoInfo | VideoEr
     problems = []
     for record, info in zip(annotations.records, found):
         if isinstance(info, VideoError):
-            problems.append(Problem("unreadable" if record.path.exists() else "missing", True, str(info)))
+            problems.append(Problem("unreadable" if record.file.exists() else "missing", True, str(info)))
         else:
             problems += _segments_outside(record, info.duration, strict=not annotations.published)
     return problems + list(_copies_across_splits(annotations))
@@ -62,37 +63,36 @@ def _similar_labels(annotations: Annotations) -> Iterator[Problem]:
         yield Problem("similar labels", not annotations.published, message)
 
 
-def _describe(record: VideoRecord, number: int, to_mend: bool = False) -> str:
+def _describe(record: VideoRecord, action: Action, to_mend: bool = False) -> str:
     """Only what must be mended names its row, so that a file's layout does not change a report with no errors."""
-    action = record.actions[number]
     origin = f" ({action.origin})" if action.origin and to_mend else ""
-    return f"{record.name}: {action.label} from {action.start:g} to {action.end:g} s{origin}"
+    place = f"at {action.start:g}" if action.start == action.end else f"from {action.start:g} to {action.end:g}"
+    return f"{record.name}: {action.label} {place} s{origin}"
 
 
 def _faulty_segments(record: VideoRecord, strict: bool) -> Iterator[Problem]:
     seen = set()
-    for number, action in enumerate(record.actions):
-        if action.end <= action.start:
+    for number, action in enumerate((*record.actions, *record.instants)):
+        if action.end <= action.start and number < len(record.actions):
             mend = "Mend its times." if strict else "Training leaves it out."
-            if strict and action.end == action.start:
-                mend = "Instants are not supported yet: give it a length."
             yield Problem(
-                "reversed", strict, f"{_describe(record, number, strict)} does not end after it starts. {mend}"
+                "reversed", strict, f"{_describe(record, action, strict)} does not end after it starts. {mend}"
             )
         elif action in seen:
             mend = "Remove one: no detector can find both." if strict else "Both are kept."
-            yield Problem("duplicate", strict, f"{_describe(record, number, strict)} is listed twice. {mend}")
+            yield Problem("duplicate", strict, f"{_describe(record, action, strict)} is listed twice. {mend}")
         seen.add(action)
 
 
 def _segments_outside(record: VideoRecord, duration: float, strict: bool) -> Iterator[Problem]:
-    for number, action in enumerate(record.actions):
-        if action.start >= duration or action.end <= 0 < action.end - action.start:
+    for action in (*record.actions, *record.instants):
+        latest = duration + (_END_TOLERANCE if action.start == action.end else 0)
+        if action.start >= latest or action.end < 0 or action.end == 0 > action.start:
             mend = "Are the times in seconds?" if strict else "Training leaves it out."
-            message = f"{_describe(record, number, strict)} lies outside the video's {duration:.2f} s. {mend}"
+            message = f"{_describe(record, action, strict)} lies outside the video's {duration:.2f} s. {mend}"
             yield Problem("out of range", strict, message)
         elif action.end > duration + _END_TOLERANCE or action.start < 0:
-            message = f"{_describe(record, number)} runs past the video's {duration:.2f} s. Training cuts it there."
+            message = f"{_describe(record, action)} runs past the video's {duration:.2f} s. Training cuts it there."
             yield Problem("overhang", False, message)
 
 
@@ -106,12 +106,12 @@ def _absent_classes(annotations: Annotations) -> Iterator[Problem]:
 
 
 def _copies_across_splits(annotations: Annotations) -> Iterator[Problem]:
-    sized = [(record, record.path.stat().st_size) for record in annotations.records if record.path.is_file()]
+    sized = [(record, record.file.stat().st_size) for record in annotations.records if record.file.is_file()]
     repeats = Counter(size for _, size in sized)
     copies = defaultdict(list)
     for record, size in sized:
         if repeats[size] > 1 and size:
-            copies[size, content_digest(record.path)].append(record)
+            copies[size, content_digest(record.file), region_of(record.path)].append(record)
     for records in copies.values():
         by_subset = {record.subset or "train": record.name for record in records}
         if len(set(by_subset.values())) > 1:

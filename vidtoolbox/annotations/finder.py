@@ -74,10 +74,11 @@ class VideoFinder:
     """Finds videos at any depth below `root`.
 
     With no root, names are left as they are, and `nearby` finds only those videos that a reader has to open.
+    `fps` then times frame numbers in place of the videos.
     """
 
-    def __init__(self, root: Path | None, nearby: "VideoFinder | None" = None) -> None:
-        self.root = root
+    def __init__(self, root: Path | None, nearby: "VideoFinder | None" = None, fps: float | None = None) -> None:
+        self.root, self._fps = root, fps
         self.on_disk = nearby or self
         self.moved: dict[str, Path] = {}  # the videos that were found in other folders than their names give
         self._spellings: dict[Path, dict[tuple[str, ...], str]] = defaultdict(dict)
@@ -107,6 +108,7 @@ class VideoFinder:
     def clock(self, video: Path, nominal_fps: float | None) -> "FrameClock":
         if self.root is not None:
             return FrameClock(video, nominal_fps)
+        nominal_fps = self._fps or nominal_fps
         return FrameClock(self.on_disk.find(str(video)) if nominal_fps is None else None, nominal_fps)
 
     @cached_property

@@ -14,6 +14,7 @@ from vidtoolbox.annotations.collect import RecordCollector
 from vidtoolbox.annotations.finder import VideoFinder
 from vidtoolbox.annotations.table import COLUMNS
 from vidtoolbox.errors import DataError, some, suggest
+from vidtoolbox.ops import spans
 from vidtoolbox.registry import FORMATS
 from vidtoolbox.structures import Action, Annotations
 
@@ -81,10 +82,7 @@ class FrameTable(AnnotationFormat):
                     "--format 'dict(type=FrameTable, first_frame=1)'."
                 )
             self._add(collector, file, name, frames, classes)
-        records = collector.records()
-        if partly := [record.name for record in records if record.ambiguous]:
-            notes.append(f"Frames marked -1 or with no row count as neither action nor background: {some(partly)}.")
-        return Annotations(records, notes=list(dict.fromkeys(notes)))
+        return Annotations(collector.records(), notes=list(dict.fromkeys(notes)))
 
     def _classes(self, file: Path, frames: _Frames) -> Sequence[str]:
         if self.classes is not None:
@@ -117,16 +115,15 @@ class FrameTable(AnnotationFormat):
             raise DataError(f"{file} counts {count} frames, but {name} has {clock.frame_count}. Is it another video's?")
         marks = np.full((len(classes), count), _UNLABELLED, dtype=np.int8)
         marks[:, numbers] = [frames.marks[label] for label in classes]
-        runs = [(start, stop, label) for label, row in zip(classes, marks) for start, stop in _runs(row == 1)]
+        runs = [(start, stop, label) for label, row in zip(classes, marks) for start, stop in spans.runs(row == 1)]
         for start, stop, label in sorted(runs):
-            collector.add_action(name, Action(label, *clock.span(start, stop), f"{file.name} frame {start + first}"))
-        for start, stop in _runs((marks == _UNLABELLED).any(axis=0)):
+            origin = f"{file.name} frame {start + first}"
+            collector.add_action(name, Action(label, *clock.span(start, stop), origin, stop - start == 1))
+        is_incomplete, has_a_class = (marks == _UNLABELLED).any(axis=0), (marks == 1).any(axis=0)
+        for start, stop in spans.runs(is_incomplete & ~has_a_class):
+            collector.add_unknown(name, clock.span(start, stop))
+        for start, stop in spans.runs(is_incomplete & has_a_class):  # another class may hold as well
             collector.add_ambiguous(name, clock.span(start, stop))
-
-
-def _runs(is_set: np.ndarray) -> list[list[int]]:
-    """The first index of each run of True, and the one after its last."""
-    return np.flatnonzero(np.diff(is_set, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 
 def _is_header(row: list[str]) -> bool:

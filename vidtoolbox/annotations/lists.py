@@ -12,7 +12,7 @@ from vidtoolbox.structures import Annotations
 from vidtoolbox.video.discovery import VIDEO_SUFFIXES
 
 _LINE = re.compile(r"(.*\S)\s+(\d+)")
-_LABELS_WITH_COMMAS = re.compile(r".*\S\s+\d+(, ?\d+)+")
+_LABELS_WITH_COMMAS = re.compile(r"(.*?[^\s,])\s+(\d+(?:, ?\d+)+)")
 
 
 def read_class_list(path: Path) -> dict[int, str]:
@@ -31,7 +31,10 @@ def _subset_in_name(path: Path) -> str | None:
 
 @FORMATS.register_module()
 class VideoList(AnnotationFormat):
-    """MMAction2's lines of `path label`. A train list brings its val and test lists along. `classes` is a name file."""
+    """MMAction2's lines of a path and one or more class numbers. `classes` is a file of the classes' names.
+
+    A train list brings its val and test lists along.
+    """
 
     layout = "a text file with a video's path and its class number on each line"
     general = True
@@ -54,17 +57,16 @@ class VideoList(AnnotationFormat):
         for subset, file in self._lists(path).items():
             lines = []
             for where, line in numbered_lines(file):
-                if _LABELS_WITH_COMMAS.fullmatch(line):
-                    raise _several_labels(file, where)
+                if listed := _LABELS_WITH_COMMAS.fullmatch(line):
+                    lines.append((listed[1], list(map(int, listed[2].split(",")))))
+                    continue
                 with parsing(file, where, "a path and a class number"):
                     text, label = line.rsplit(maxsplit=1)
-                    lines.append((where, text, int(label)))
-            all_have_counts = all(_LINE.fullmatch(text) for _, text, _ in lines)
-            for where, text, number in lines:
-                video = _video_named(text, all_have_counts, videos.on_disk)
-                if video is None:
-                    raise _several_labels(file, where)
-                entries.append((f"{file.name} {where}", subset, video, number))
+                    lines.append((text, [int(label)]))
+            all_have_counts = all(_LINE.fullmatch(text) for text, _ in lines)
+            for text, last in lines:
+                video, earlier = _video_named(text, all_have_counts, videos.on_disk)
+                entries += [(file.name, subset, video, number) for number in (*earlier, *last)]
         numbers = sorted({number for *_, number in entries})
         names = read_class_list(Path(self.classes)) if self.classes else _folder_names(entries)
         if unnamed := [number for number in numbers if number not in names]:
@@ -72,7 +74,7 @@ class VideoList(AnnotationFormat):
         collector = RecordCollector(path, videos)
         for where, subset, video, number in entries:
             collector.add_video(video, where, subset)
-            collector.set_label(video, names[number], where)
+            collector.set_label(video, names[number])
         return Annotations(collector.records(), [names[number] for number in sorted(names)])
 
     @staticmethod
@@ -89,28 +91,20 @@ class VideoList(AnnotationFormat):
         return lists
 
 
-def _video_named(text: str, all_have_counts: bool, videos: VideoFinder) -> str | None:
-    """The video in what precedes a line's last number, or None if more labels stand there.
+def _video_named(text: str, all_have_counts: bool, videos: VideoFinder) -> tuple[str, list[int]]:
+    """The video in what precedes a line's last number, and any further labels that stand there.
 
     A number after a folder of frames is its length, and a name may end in a number of its own.
     """
-    counted = _LINE.fullmatch(text)
-    if counted is None or videos.find(text).exists():
-        return text
-    name = counted[1]
+    name, numbers = text, list[int]()
+    while not videos.find(name).exists() and (counted := _LINE.fullmatch(name)):
+        name, numbers = counted[1], [int(counted[2]), *numbers]
     found = videos.find(name)
-    if found.is_dir():
-        return name
-    if Path(name).suffix.lower() in VIDEO_SUFFIXES or (_LINE.fullmatch(name) and not found.exists()):
-        return None
+    if Path(name).suffix.lower() in VIDEO_SUFFIXES and not found.is_dir():
+        return name, numbers
     # A list of frame folders also serves for the videos that the frames came from.
-    return name if all_have_counts or not found.exists() else None
-
-
-def _several_labels(file: Path, where: str) -> DataError:
-    return DataError(
-        f"{file}, {where}: several labels for one video are not supported yet. Keep one class number on each line."
-    )
+    starts_with_count = found.is_dir() or all_have_counts or not found.exists()
+    return name, numbers[1:] if starts_with_count else numbers
 
 
 def _folder_names(entries: list[tuple[str, str | None, str, int]]) -> dict[int, str]:

@@ -4,24 +4,28 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from vidtoolbox.annotations.base import beginning, finite, numbered_lines, parsing, read_json, tidy_label
-from vidtoolbox.annotations.cells import has_header, is_blank, load_table
+from vidtoolbox.annotations.cells import has_header, load_table
 from vidtoolbox.annotations.collect import RecordCollector
 from vidtoolbox.annotations.finder import VideoFinder
 from vidtoolbox.annotations.table import COLUMNS
-from vidtoolbox.annotations.time_columns import SegmentTimes
+from vidtoolbox.annotations.table_rows import name_regions
+from vidtoolbox.annotations.time_columns import RowTimes
 from vidtoolbox.errors import DataError, some
+from vidtoolbox.regions import Region, with_region
 
 PredictionRow = tuple[str, str, float, float | None, float | None]
-"""Video, label, score, start and end. A classifier gives no times."""
+"""Video, label, score, start and end. A classifier gives no times, and an instant ends where it starts."""
 
 _COLUMNS = {**COLUMNS, "score": ["score", "confidence"]}
 _REQUIRED = ("video", "label", "score")
 
 
-def read_predictions(path: Path, class_ids: Mapping[int, str], videos: Path | None = None) -> list[PredictionRow]:
+def read_predictions(
+    path: Path, class_ids: Mapping[int, str], videos: Path | None = None, fps: float | None = None
+) -> list[PredictionRow]:
     """The rows in file order. `class_ids` names the classes of result lines.
 
-    A table of frame numbers is timed by its videos, which lie below `videos` or else beside or below it.
+    A table of frame numbers is timed by `fps`, or by its videos, which lie below `videos` or else beside or below it.
     """
     if path.is_file() and not beginning(path).strip():  # more likely a write that failed than a result
         raise DataError(f"{path} is empty: it has no predictions, and not even a header.")
@@ -29,29 +33,34 @@ def read_predictions(path: Path, class_ids: Mapping[int, str], videos: Path | No
         return _from_json(path)
     # A table that lacks a column is still read as one, so that the error names the column.
     if has_header(path, _COLUMNS, ["video"]) or has_header(path, _COLUMNS, ["score"]):
-        return _from_table(path, VideoFinder(None, VideoFinder(videos or path.parent)))
+        return _from_table(path, VideoFinder(None, VideoFinder(videos or path.parent), fps))
     return _from_lines(path, class_ids)
 
 
 def _from_json(path: Path) -> list[PredictionRow]:
     content = read_json(path)
     with parsing(path, "top level", "`results`, which maps each video to its predictions"):
-        results = content["results"].items()
+        regions = {name: Region.parse(region) for name, region in content.get("regions", {}).items()}
+        results = [(with_region(n, regions[n]) if n in regions else n, own) for n, own in content["results"].items()]
     rows: list[PredictionRow] = []
     for video, items in results:
-        with parsing(path, f"video {video}", "a list with a `score`, a `label` and a `segment` [start, end] in each"):
+        with parsing(path, f"video {video}", "a list with a `score`, a `label`, and a `segment` or a `time` in each"):
             for item in items:
-                start, end = map(finite, item["segment"]) if "segment" in item else (None, None)
+                times = item.get("segment", [item["time"]] * 2 if "time" in item else None)
+                start, end = (None, None) if times is None else map(finite, times)
                 rows.append((video, tidy_label(str(item.get("label", ""))), finite(item["score"]), start, end))
     return rows
 
 
 def _from_table(path: Path, videos: VideoFinder) -> list[PredictionRow]:
     table = load_table(path, _COLUMNS, _REQUIRED)
-    times, clocks = SegmentTimes(table), RecordCollector(path, videos)
+    name_regions(path, table)
+    times, clocks = RowTimes(table, preferred=["time"]), RecordCollector(path, videos)  # which needs no video
     rows: list[PredictionRow] = []
     for where, cells in table.rows:
-        has_times = any(not is_blank(cells[column]) for column in times.bounds)
+        has_times = times.filled(cells)
+        if has_times not in ((), times.bounds, times.moment):
+            raise DataError(f"{path}, {where}: a segment needs its {' and '.join(times.bounds)}.")
         if has_times or cells["label"] or cells["score"]:  # a video's name alone says that nothing was found in it
             start, end = times.span(path, where, cells, clocks) if has_times else (None, None)
             with parsing(path, where, "a score"):

@@ -1,6 +1,7 @@
 """Choosing the format for a path, and reading it."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from vidtoolbox.annotations.cells import TABLE_SUFFIXES, first_rows
 from vidtoolbox.annotations.finder import VideoFinder
 from vidtoolbox.annotations.folders import ClassFolders
 from vidtoolbox.annotations.text import beginning, check_size, noting_encodings
+from vidtoolbox.annotations.unknown import UNKNOWN, with_unknown_spans
 from vidtoolbox.annotations.unsupported import advice_for
 from vidtoolbox.errors import DataError, some
 from vidtoolbox.registry import FORMATS, Settings
@@ -24,11 +26,19 @@ _LOOSEST = ("SegmentTable", "FrameTable", "VideoList")
 
 
 def read_annotations(
-    path: str | Path, format: Settings | str | None = None, videos: str | Path | None = None, find_videos: bool = True
+    path: str | Path,
+    format: Settings | str | None = None,
+    videos: str | Path | None = None,
+    find_videos: bool = True,
+    unknown: Sequence[str] | str = UNKNOWN,
+    may_be_empty: bool = False,
+    fps: float | None = None,
 ) -> Annotations:
     """Read a data set. Without `format`, the path tells it. Videos lie below `videos`, or else beside or below it.
 
-    Without `find_videos`, names stay as they are written, and a video is looked for only if its times are needed.
+    Without `find_videos`, names stay as they are written, and a video is looked for only if its times are needed
+    and no `fps` is given.
+    `unknown` are the labels that mark what nobody has labelled.
     """
     path = Path(path).expanduser()
     format = {"type": format} if isinstance(format, str) else format
@@ -37,15 +47,21 @@ def read_annotations(
     if videos is not None and not Path(videos).expanduser().is_dir():
         raise DataError(f"There is no folder of videos at {videos}.")
     reader = FORMATS.build_as(AnnotationFormat, format or {"type": recognise(path)})
-    root = Path(videos).expanduser() if videos is not None else path if path.is_dir() else path.parent
-    finder = VideoFinder(root) if find_videos else VideoFinder(None, nearby=VideoFinder(root))
+    root = videos_root(path, videos)
+    finder = VideoFinder(root) if find_videos else VideoFinder(None, VideoFinder(root), fps)
     with noting_encodings() as notes:
         annotations = reader.read(path, finder)
-    if not annotations.records:
+    annotations = _with_tidy_labels(annotations, path)
+    annotations = with_unknown_spans(annotations, [unknown] if isinstance(unknown, str) else unknown)
+    if not annotations.records and not (may_be_empty and annotations.notes):
         raise DataError(" ".join([f"{path} names no videos.", *annotations.notes, expected_layout(format)]))
     if moved := [f"{name} is {finder.name_of(video)}" for name, video in finder.moved.items()]:
         notes.append(f"{len(moved)} videos were found by file name, in other folders than stated: {some(moved, 3)}.")
-    return _with_tidy_labels(annotations.with_records(annotations.records, *notes), path)
+    return annotations.with_records(annotations.records, *notes)
+
+
+def videos_root(path: Path, videos: str | Path | None) -> Path:
+    return Path(videos).expanduser() if videos is not None else path if path.is_dir() else path.parent
 
 
 def _with_tidy_labels(annotations: Annotations, path: Path) -> Annotations:
@@ -56,7 +72,13 @@ def _with_tidy_labels(annotations: Annotations, path: Path) -> Annotations:
     if all(name == label for name, label in tidy.items()):
         return annotations
     records = [
-        replace(r, label=r.label and tidy[r.label], actions=tuple(replace(a, label=tidy[a.label]) for a in r.actions))
+        replace(
+            r,
+            label=r.label and tidy[r.label],
+            tags=r.tags and tuple(sorted({tidy[tag] for tag in r.tags})),
+            actions=tuple(replace(action, label=tidy[action.label]) for action in r.actions),
+            instants=tuple(replace(instant, label=tidy[instant.label]) for instant in r.instants),
+        )
         for r in annotations.records
     ]
     names = list(dict.fromkeys(tidy.values()))

@@ -6,6 +6,7 @@ from statistics import median
 from typing import Any
 
 from vidtoolbox.annotations.checks import annotation_problems, video_problems
+from vidtoolbox.ops import spans
 from vidtoolbox.structures import SUBSETS, Annotations
 from vidtoolbox.video import VideoInfo
 from vidtoolbox.video.survey import survey
@@ -24,6 +25,13 @@ def summarise(annotations: Annotations) -> dict[str, Any]:
         "classes": {label: {name: counts[name][label] for name in subsets} for label in annotations.class_names},
         "video_seconds": _spread([info.duration for info in infos]),
         "segment_seconds": _spread([a.end - a.start for record in annotations.records for a in record.actions]),
+        "unknown_seconds": _spread(
+            [
+                info.duration - spans.total(spans.outside(record.unknown, 0, info.duration))
+                for record, info in zip(annotations.records, found)
+                if record.unknown and isinstance(info, VideoInfo)
+            ]
+        ),
         "sizes": _commonest_first([f"{info.width}x{info.height}" for info in infos if info.width]),
         "frame_rates": _commonest_first([f"{round(info.usual_fps, 2):g}" for info in infos]),
         "problems": [asdict(p) for p in sorted(problems, key=lambda p: (not p.is_error, p.kind, p.message))],

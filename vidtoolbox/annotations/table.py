@@ -10,19 +10,19 @@ from vidtoolbox.annotations.cells import (
     Table,
     has_header,
     heading,
-    is_blank,
     load_table,
 )
 from vidtoolbox.annotations.collect import RecordCollector
 from vidtoolbox.annotations.finder import VideoFinder
-from vidtoolbox.annotations.time_columns import TIME_COLUMNS, SegmentTimes, review_unused_times
+from vidtoolbox.annotations.table_rows import add_labels, name_regions
+from vidtoolbox.annotations.time_columns import TIME_COLUMNS, RowTimes, review_unused_times
 from vidtoolbox.errors import DataError, require, require_choice, some
 from vidtoolbox.registry import FORMATS
-from vidtoolbox.structures import Action, Annotations
+from vidtoolbox.structures import Annotations
 
 COLUMNS = {
     "video": "video videoname videofile videopath videoid file filename filepath path clip".split(),
-    "label": "label class action classname activity category behavior behaviour event annotation".split(),
+    "label": "label class action classname activity category behavior behaviour event annotation state".split(),
     **TIME_COLUMNS,
     "split": ["split", "subset", "set"],
 }
@@ -31,7 +31,7 @@ _REQUIRED = ("video", "label")
 
 @FORMATS.register_module()
 class SegmentTable(AnnotationFormat):
-    """A CSV, TSV or Excel table of segments, or of whole videos. Frame columns count from `first_frame`.
+    """A CSV, TSV or Excel table of segments, instants, frames or whole videos. Frame columns count from `first_frame`.
 
     `columns` gives headings that are not known, as in dict(label="Tag"). `ignore` lists headings not to be read.
     """
@@ -64,12 +64,14 @@ class SegmentTable(AnnotationFormat):
                 raise DataError(f"{path} holds {len(tables)} tables of videos. Name the file that you mean.")
             path = tables[0]
         table = self._load(path)
-        times = SegmentTimes(table, self.first_frame, preferred=self.columns)
-        notes = review_unused_times(path, table, times.bounds)
+        name_regions(path, table)
+        times = RowTimes(table, self.first_frame, preferred=self.columns)
+        notes = review_unused_times(path, table, times.columns)
         collector = RecordCollector(path, videos)
         for (where, cells), others in zip(table.rows, table.others):
-            _add_row(collector, path, where, cells, times)
+            _add_video(collector, path, where, cells)
             collector.add_columns(cells["video"], others)
+        add_labels(collector, path, table, times)
         if table.skipped:
             notes.append(f"{path.name}: rows with no video, label or time are left out: {some(table.skipped)}.")
         return Annotations(collector.records(), notes=notes + collector.column_notes())
@@ -104,23 +106,10 @@ def _tables_in(folder: Path, columns: Mapping[str, list[str]]) -> list[Path]:
     ]
 
 
-def _add_row(collector: RecordCollector, path: Path, where: str, cells: dict[str, str], times: SegmentTimes) -> None:
-    video, label, split = cells["video"], cells["label"], cells.get("split", "")
+def _add_video(collector: RecordCollector, path: Path, where: str, cells: dict[str, str]) -> None:
+    video, split = cells["video"], cells.get("split", "")
     if not video:
         raise DataError(f"{path}, {where}: the video is missing; name it on every row.")
     if split and not subset_named(split):
         raise DataError(f"{path}, {where}: the split is {split!r}; write train, val or test.")
     collector.add_video(video, where, subset_named(split))
-    given = [column for column in times.bounds if not is_blank(cells[column])]
-    if not times.bounds:
-        if not label:
-            raise DataError(f"{path}, {where}: the label is missing.")
-        collector.set_label(video, label, where)
-    elif len(given) == 2 and label:
-        collector.add_action(video, Action(label, *times.span(path, where, cells, collector), where))
-    elif given or not is_blank(label):
-        raise DataError(
-            f"{path}, {where}: a segment needs its {times.bounds[0]}, {times.bounds[1]} and label; instants are not "
-            "supported yet. For a video with no action leave all three empty; to label whole videos leave both time "
-            "columns empty on every row."
-        )

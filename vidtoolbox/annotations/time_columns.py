@@ -1,7 +1,7 @@
-"""Which columns of a table hold times, and the segment that a row's times give."""
+"""Which columns of a table hold times, and the segment or instant that a row's times give."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from vidtoolbox.errors import DataError, some
 from vidtoolbox.structures import Span
 
 _START, _END = ("start", "begin", "onset", "from"), ("end", "stop", "offset", "to", "finish")
+_INSTANT = ("time", "timestamp", "t", "eventtime")
 _SECONDS = ("", "s", "sec", "secs", "seconds", "ins", "inseconds", "mmss", "hmmss", "hhmmss")
 _MILLISECONDS = ("ms", "msec", "millis", "milliseconds", "inms")
 
@@ -34,6 +35,9 @@ TIME_COLUMNS = {
     "duration_ms": _time_headings(["duration"], _MILLISECONDS),
     "start_frame": _frame_headings(["start", "first", "begin", "onset", "from"]),
     "end_frame": _frame_headings(["end", "last", "stop", "offset", "to"]),
+    "time": [word + unit for word in _INSTANT for unit in _SECONDS] + ["seconds", "second", "sec"],
+    "time_ms": [word + unit for word in _INSTANT for unit in _MILLISECONDS] + ["ms"],
+    "frame": "frame framenumber framenum frameno frameindex frameidx frameid eventframe".split(),
 }
 _PAIRS = [
     ("start", "end"),
@@ -42,6 +46,8 @@ _PAIRS = [
     ("start_ms", "duration_ms"),
     ("start_frame", "end_frame"),
 ]
+_HALVES = tuple(dict.fromkeys(column for pair in _PAIRS for column in pair))
+_INSTANT_COLUMNS = ("frame", "time", "time_ms")  # the most exact first
 _TIME_WORDS = frozenset([*_START, *_END, *"starts ends time times timestamp timecode t frame second sec ms".split()])
 # Numbers under these words describe a whole video.
 _OTHER_WORDS = GROUP_WORDS | frozenset(
@@ -55,46 +61,72 @@ _TIME_WITH_UNIT = re.compile(rf"\d+(:\d\d)+([.,;]\d+)?|\d+([.,]\d+)? ?(s|sec|ms|
 _RANGE = re.compile(r"[\[(]?([\d:.]+)\s*(?:-|\u2013|to|[,;] )\s*([\d:.]+)[\])]?")
 
 
-class SegmentTimes:
-    """`bounds` are the two columns that place a segment, or none where the table labels whole videos."""
+class RowTimes:
+    """`bounds` are the two columns that place a segment, and `moment` is the one that places an instant.
+
+    A table that has neither labels whole videos. Of columns that say the same, the `preferred` are used.
+    """
 
     def __init__(self, table: Table, first_frame: int = 0, preferred: Collection[str] = ()) -> None:
-        pairs = [pair for pair in _PAIRS if set(pair) <= set(table.headings)]
-        pairs.sort(key=lambda pair: -len(set(pair).intersection(preferred)))
-        filled = [pair for pair in pairs if any(cells[column] for _, cells in table.rows for column in pair)]
-        has_labels = any(cells["label"] for _, cells in table.rows)
-        self.bounds: tuple[str, ...] = next(iter(filled if filled or has_labels else pairs), ())
-        self._first_frame = first_frame
-        in_seconds = {column: table.headings[column] for column in self.bounds if "_" not in column}
+        self.bounds = _chosen(_PAIRS, table, preferred)
+        has_loose_rows = any(all(is_blank(cells[c]) for c in self.bounds) and cells["label"] for _, cells in table.rows)
+        choices = [(column,) for column in _INSTANT_COLUMNS]
+        self.moment = _chosen(choices, table, preferred) if has_loose_rows or not self.bounds else ()
+        self.columns, self._first_frame = (*self.bounds, *self.moment), first_frame
+        in_seconds = {c: table.headings[c] for c in self.columns if c in ("start", "end", "duration", "time")}
         self._in_other_units = {
             c: typed for c, typed in in_seconds.items() if _OTHER_UNITS & {*heading_words(typed)[-1:]}
         }
-        self._parser = TimeParser(cells[column] for _, cells in table.rows for column in self.bounds)
+        self._parser = TimeParser(cells[column] for _, cells in table.rows for column in self.columns)
+
+    def filled(self, cells: dict[str, str]) -> tuple[str, ...]:
+        """The columns that place this row."""
+        bounds, moment = (tuple(c for c in columns if not is_blank(cells[c])) for columns in (self.bounds, self.moment))
+        return bounds or moment
+
+    def is_one_frame(self, cells: dict[str, str]) -> bool:
+        return "start_frame" in self.bounds and _number(cells["start_frame"]) == _number(cells["end_frame"])
 
     def span(self, path: Path, where: str, cells: dict[str, str], videos: RecordCollector) -> Span:
-        texts = [cells[column] for column in self.bounds]
+        """A row with one time is an instant, which ends where it starts."""
+        columns = self.filled(cells)
+        first, *rest = (self.value(path, where, column, cells[column]) for column in columns)
+        if columns[0].endswith("frame"):
+            stop = int(rest[0]) + 1 if rest else int(first)
+            return videos.clock(cells["video"]).span(int(first), stop)
+        if columns[-1].startswith("duration") and rest:
+            return first, round(first + rest[0], 9)
+        return first, rest[0] if rest else first
+
+    def value(self, path: Path, where: str, column: str, text: str) -> float:
+        """Seconds, or a frame's number from 0."""
         try:
-            first, second = map(self._parser.seconds, texts)
+            value = self._parser.seconds(text)
         except ValueError as error:
             raise DataError(f"{path}, {where}: {error}.") from error
-        for column, typed in self._in_other_units.items():
-            if _number(cells[column]) and not re.search(r":|s$", cells[column]):
-                raise DataError(
-                    f"{path}, {where}: {cells[column]} under {typed!r} would be read as seconds. Write the times as "
-                    "h:mm:ss or m:ss. Milliseconds and frames have the columns start_ms and start_frame, and so on."
-                )
-        if self.bounds[0] == "start_frame":
-            if not (first.is_integer() and second.is_integer()) or first < self._first_frame:
-                raise DataError(
-                    f"{path}, {where}: frames are whole numbers from {self._first_frame}, not {' and '.join(texts)}."
-                )
-            clock = videos.clock(cells["video"])
-            return clock.span(int(first) - self._first_frame, int(second) - self._first_frame + 1)
-        if self.bounds[0] == "start_ms":
-            if any(re.search(r":|[.,]\d{3}$|s$", text) for text in texts):
-                raise DataError(f"{path}, {where}: write milliseconds as plain numbers, not {' and '.join(texts)}.")
-            first, second = first / 1000, second / 1000
-        return first, round(first + second, 9) if self.bounds[1].startswith("duration") else second
+        if column in self._in_other_units and value and not re.search(r":|s$", text):
+            raise DataError(
+                f"{path}, {where}: {text} under {self._in_other_units[column]!r} would be read as seconds. Write the "
+                "times as h:mm:ss or m:ss. Milliseconds and frames have columns such as start_ms and start_frame."
+            )
+        if column.endswith("frame"):
+            if not value.is_integer() or value < self._first_frame:
+                raise DataError(f"{path}, {where}: frames are whole numbers from {self._first_frame}, not {text}.")
+            return value - self._first_frame
+        if column.endswith("_ms"):
+            if re.search(r":|[.,]\d{3}$|s$", text):
+                raise DataError(f"{path}, {where}: write milliseconds as plain numbers, not {text}.")
+            return value / 1000
+        return value
+
+
+def _chosen(choices: Sequence[tuple[str, ...]], table: Table, preferred: Collection[str]) -> tuple[str, ...]:
+    """The first of these sets of columns that the table has and fills. One with no labels need not fill it."""
+    present = [columns for columns in choices if set(columns) <= set(table.headings)]
+    present.sort(key=lambda columns: -len(set(columns).intersection(preferred)))
+    filled = [columns for columns in present if any(cells[c] for _, cells in table.rows for c in columns)]
+    has_labels = any(cells["label"] for _, cells in table.rows)
+    return next(iter(filled if filled or has_labels else present), ())
 
 
 def review_unused_times(path: Path, table: Table, bounds: tuple[str, ...]) -> list[str]:
@@ -102,19 +134,28 @@ def review_unused_times(path: Path, table: Table, bounds: tuple[str, ...]) -> li
     unused = _unused_columns(table, bounds)
     lengths = [table.headings[column] for column in ("duration", "duration_ms") if column in table.headings]
     timelike = _timelike({name: cells for name, cells in unused.items() if name not in lengths})
+    if len(bounds) == 1 and (halves := [table.headings[c] for c in _HALVES if table.headings.get(c) in unused]):
+        raise DataError(
+            f"{path}: it is unclear whether {table.headings[bounds[0]]!r} holds instants, or the other end of "
+            f"segments with {halves[0]!r}. Head the columns start and end, or start and duration, or set one aside: "
+            f"""--format 'dict(type=SegmentTable, ignore=["{halves[0]}"])'."""
+        )
     if bounds:
-        restating = [table.headings[column] for column in TIME_COLUMNS if column in table.headings]
+        restating = [table.headings[c] for pair in _PAIRS for c in pair if c in table.headings]
+        restating += [table.headings[c] for c in _INSTANT_COLUMNS if c in table.headings and len(bounds) == 1]
         if surplus := [name for name in timelike if name not in restating]:
             used = " and ".join(repr(table.headings[column]) for column in bounds)
-            return [f"Segments are placed by {used}, and not by what looks like times under {_listed(surplus)}."]
+            what = "Segments" if len(bounds) > 1 else "Instants"
+            return [f"{what} are placed by {used}, and not by what looks like times under {_listed(surplus)}."]
         return []
     if timelike:
         start, end = timelike[:2] if len(timelike) > 1 else ("HEADING", "HEADING")
         quoted = ", ".join(f'"{name}"' for name in timelike)
         raise DataError(
-            f"{path}: cannot place segments with {_listed(timelike)}. A segment needs a start and an end, as instants "
-            "are not supported yet. Say which columns hold them, in seconds or h:mm:ss: "
+            f"{path}: cannot place segments with {_listed(timelike)}. Say which columns hold the start and the end, "
+            "in seconds or h:mm:ss: "
             f"""--format 'dict(type=SegmentTable, columns=dict(start="{start}", end="{end}"))'. """
+            f"""For instants, write time="{timelike[0]}" or frame="{timelike[0]}" in their place. """
             "For other units, write start_ms and end_ms, or start_frame and end_frame, in place of start and end. "
             f"To label whole videos instead: --format 'dict(type=SegmentTable, ignore=[{quoted}])'."
         )

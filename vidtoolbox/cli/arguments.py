@@ -18,6 +18,8 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     )
     add_videos(parser)
     add_format(parser)
+    add_unknown(parser)
+    parser.add_argument("--region", metavar="X,Y,W,H", help="the part of each frame to look at, in pixels, or `whole`")
 
 
 def add_training(parser: argparse.ArgumentParser, default_folder: str) -> None:
@@ -65,6 +67,15 @@ def threshold_options(args: argparse.Namespace) -> dict[str, float]:
 
 def add_videos(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--videos", metavar="DIR", help="where the videos are, if not beside or below the annotations")
+
+
+def add_unknown(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--unknown",
+        action="append",
+        metavar="LABEL",
+        help="the label of what nobody has labelled; may repeat (default: unknown)",
+    )
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:
@@ -140,6 +151,7 @@ def _value(text: str) -> Any:
 def options_of(args: argparse.Namespace) -> dict[str, Any]:
     """`--cfg-options`, with the flags that stand for settings."""
     flags = {"videos": "data.videos", "group": "data.group", "effort": "recipe.effort", "seed": "randomness.seed"}
+    flags |= {"unknown": "data.unknown", "region": "data.region"}
     given = {key: getattr(args, flag) for flag, key in flags.items() if getattr(args, flag, None) is not None}
     if paths := getattr(args, "data", None):
         given["data.path"] = paths if len(paths) > 1 else paths[0]

@@ -9,34 +9,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", help="class folders, an annotation file, or a benchmark's folder")
     arguments.add_videos(parser)
     arguments.add_format(parser)
+    arguments.add_unknown(parser)
     arguments.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from vidtoolbox.annotations import read_annotations
     from vidtoolbox.annotations.summary import summarise
+    from vidtoolbox.annotations.unknown import UNKNOWN
     from vidtoolbox.cli.printing import print_json, print_table, printable
-    from vidtoolbox.tasks import first_task_for
+    from vidtoolbox.tasks import tasks_that_fit
 
-    annotations = read_annotations(args.path, args.format, args.videos)
-    task = first_task_for(annotations, args.path)
-    summary = {"task": task.name, **summarise(annotations)}
+    annotations = read_annotations(args.path, args.format, args.videos, unknown=args.unknown or UNKNOWN)
+    tasks = tasks_that_fit(annotations, args.path)
+    summary = {"task": tasks[0].name, "tasks": [task.name for task in tasks], **summarise(annotations)}
     errors = sum(problem["is_error"] for problem in summary["problems"])
     if args.json:
         print_json(summary)
         return int(errors > 0)
     subsets = list(summary["videos"])
     rows = [[name, *(counts.get(subset, 0) for subset in subsets)] for name, counts in summary["classes"].items()]
-    print_table(f"{task.unit} by class", ["Class", *subsets], [*rows, ["(videos)", *summary["videos"].values()]])
+    print_table(
+        f"{' and '.join(dict.fromkeys(task.unit for task in tasks)).capitalize()} by class",
+        ["Class", *subsets],
+        [*rows, ["(videos)", *summary["videos"].values()]],
+    )
     spreads = [
-        (name.replace("_", " "), summary[name]) for name in ("video_seconds", "segment_seconds") if summary[name]
+        (name.replace("_", " "), summary[name])
+        for name in ("video_seconds", "segment_seconds", "unknown_seconds")
+        if summary[name]
     ]
     print_table(
         "Lengths", ["", "Least", "Median", "Most", "Total"], [[name, *spread.values()] for name, spread in spreads]
     )
-    for name in ("sizes", "frame_rates"):
+    for name in (name for name in ("sizes", "frame_rates") if summary[name]):
         print_table(name.replace("_", " ").capitalize(), ["", "Videos"], list(summary[name].items())[:10])
     for problem in summary["problems"]:
         print(printable(f"{'Error' if problem['is_error'] else 'Warning'}: {problem['message']}"))
+    for number, task in enumerate(tasks):
+        print(f"`vidtoolbox train {task.name}` {'also fits' if number else 'fits this data'}: {task.purpose}.")
     print(f"{errors} errors, {len(summary['problems']) - errors} warnings.")
     return int(errors > 0)

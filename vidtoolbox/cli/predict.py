@@ -2,18 +2,16 @@
 
 import argparse
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vidtoolbox.cli import arguments, unused
 
 if TYPE_CHECKING:
-    from vidtoolbox.outputs import Labelled
     from vidtoolbox.outputs.ownership import OutputGuard
-
-_SHOWN_LABELS, _SHOWN_SEGMENTS = 5, 20
+    from vidtoolbox.regions import Region
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +27,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--draw", type=Path, metavar="DIR", help="also write each video to DIR with its labels drawn on"
     )
+    parser.add_argument(
+        "--summary", type=Path, metavar="FILE", help="also write counts and durations by video and class: .csv or .xlsx"
+    )
+    parser.add_argument("--bin", type=float, metavar="SECONDS", help="give the summary for each stretch of this length")
+    parser.add_argument(
+        "--region",
+        action="append",
+        dest="regions",
+        metavar="X,Y,W,H",
+        help="the part of each frame to look at, in pixels, or `whole`; may repeat (default: the model's own)",
+    )
+    arguments.add_json(parser)
     arguments.add_threshold(parser)
     parser.add_argument(
         "--top", type=int, metavar="N", help="at most N for each video (default for a table: 5 labels or 20 segments)"
@@ -39,26 +49,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vidtoolbox.cli.printing import printable
-    from vidtoolbox.errors import VideoError, require_count
-    from vidtoolbox.inference.batch import forget_unfinished, gather_videos, unfinished_folder
-    from vidtoolbox.outputs import Labelled, footage, writer_for
+    from vidtoolbox.cli.results import Results
+    from vidtoolbox.errors import require, require_count
+    from vidtoolbox.inference.batch import forget_unfinished, gather_videos, in_regions, unfinished_folder
+    from vidtoolbox.outputs import footage, writer_for
     from vidtoolbox.outputs.ownership import OutputGuard
+    from vidtoolbox.outputs.summary import check_summary
+    from vidtoolbox.regions import WHOLE
     from vidtoolbox.runtime.files import require_writable
 
     if args.top is not None:
         require_count(**{"--top": args.top})
+    check_summary(args.summary, args.bin)
+    require(not args.summary or args.summary != args.out, "--summary and --out name the same file.")
     options = arguments.options_of(args) | arguments.threshold_options(args)
     unused.warn_of_unused_options(options, "model")
     writer = writer_for(args.out) if args.out else None
-    sources = gather_videos(args.inputs)
+    sources = in_regions(gather_videos(args.inputs), _regions(args))
     targets = writer.files(list(sources), args.out) if writer else {}
     stems = footage.file_stems(list(sources))
     guard = OutputGuard(args.overwrite, [args.model, *sources.values()])
-    guard.check(targets.values())
+    guard.check([*targets.values(), *filter(None, [args.summary])])
     _check_footage(args, sources, stems, guard)
-    is_resumable = writer is not None and len(sources) > 1 and not args.keep_scores
-    keep_scores = unfinished_folder(args.out) if is_resumable else args.keep_scores
+    result_file = args.out or args.summary
+    is_resumable = result_file is not None and len(sources) > 1 and not args.keep_scores
+    keep_scores = unfinished_folder(result_file) if is_resumable else args.keep_scores
     if is_resumable:
         require_writable(keep_scores)
 
@@ -68,34 +83,29 @@ def run(args: argparse.Namespace) -> int:
 
     predictor = load(args.model, args.device, (), options, keep_scores)
     with process_group(predictor.model.device):
-        outcomes = analyse_shared(predictor.analyse_many, list(sources.values()))
-    failures = [outcome for outcome in outcomes if isinstance(outcome, VideoError)]
+        outcomes = analyse_shared(partial(predictor.analyse_many, region=WHOLE), list(sources.values()))
     if not is_first_process():
         return 0
-
-    task = predictor.model.task
-    top = args.top or task.most_shown(writer.labels_per_video if writer else _SHOWN_LABELS)
-    videos = [
-        Labelled(name, source, outcome.predictions(predictor.model.min_score)[:top], outcome, task.time_columns)
-        for (name, source), outcome in zip(sources.items(), outcomes)
-        if not isinstance(outcome, VideoError)
-    ]
-    if writer and videos:
-        files = writer.write(videos, targets, guard)
-        print(f"Wrote {files[0]}" + (f" and {len(files) - 1} more" if len(files) > 1 else ""))
-    elif videos:
-        print_predictions(videos, args.top or _SHOWN_SEGMENTS)
-    shown = [replace(video, predictions=video.predictions[: args.top or task.most_shown(1)]) for video in videos]
+    results = Results(predictor.model.task, predictor.model.min_score, sources, outcomes, args.top)
+    results.show(args, writer, targets, guard)
+    say = partial(print, file=sys.stderr if args.json else sys.stdout)
+    if args.summary:
+        results.write_summary(args.summary, predictor.class_names, args.bin, guard)
+        say(f"Wrote {args.summary}")
     for folder, render in ((args.clips, footage.cut_clips), (args.draw, footage.draw_labels)):
         if folder:
-            print(f"Wrote {len(render(shown, stems, folder, guard))} videos to {folder}")
-    if is_resumable and videos:
-        forget_unfinished(args.out)
-    for failure in failures:
-        print(printable(f"Error: {failure}"), file=sys.stderr)
-    if failures and videos:
-        print(f"{len(failures)} of {len(sources)} videos could not be read.", file=sys.stderr)
-    return int(bool(failures))
+            say(f"Wrote {len(render(results.videos(1), stems, folder, guard))} videos to {folder}")
+    if is_resumable and len(results.failures) < len(sources):
+        forget_unfinished(result_file)
+    return results.report_failures()
+
+
+def _regions(args: argparse.Namespace) -> "list[Region]":
+    from vidtoolbox.inference.model_file import read_card
+    from vidtoolbox.regions import WHOLE, Region
+
+    given = args.regions or read_card(args.model).config["model"].get("regions") or []
+    return [] if given == [WHOLE] else list(dict.fromkeys(map(Region.parse, given)))
 
 
 def _check_footage(
@@ -114,18 +124,3 @@ def _check_footage(
     if args.draw:
         drawn = {drawn_path(args.draw, stems[name]): source for name, source in sources.items()}
         guard.check(drawn, made_from=drawn)
-
-
-def print_predictions(videos: "Sequence[Labelled]", limit: int) -> None:
-    from vidtoolbox.cli.printing import print_table
-
-    rows: list[list[object]] = []
-    for video in videos:
-        for found in video.predictions[:limit]:
-            rows.append([video.name, found.label, found.score, *video.times_of(found).values()])
-        if not video.predictions:
-            rows.append([video.name, "(nothing found)", "", "", ""])
-        elif len(video.predictions) > limit:
-            rows.append([video.name, f"({len(video.predictions) - limit} more: see --top and --out)", "", "", ""])
-    columns = ["Video", "Label", "Score", *(f"{name.capitalize()} (s)" for name in videos[0].time_columns)]
-    print_table("Predictions, best first", columns, [row[: len(columns)] for row in rows])

@@ -34,7 +34,7 @@ def print_folds(values: Mapping[str, Any]) -> None:
 
 def print_verdict(task: Task, values: Mapping[str, Any], where: str) -> None:
     print(printable(f"{where}, the model {task.verdict(values)}."))
-    if (rates := values.get("at_threshold")) and rates["false_alarms"] and not rates["threshold"]:
+    if task.needs_threshold and (rates := values["at_threshold"])["false_alarms"] and not rates["threshold"]:
         print(
             "  With no threshold, every candidate is shown. --min-score sets one, and training with "
             "--cfg-options model.min_score=auto chooses one."

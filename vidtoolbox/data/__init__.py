@@ -4,7 +4,8 @@ from vidtoolbox.data.clip_dataset import ClipDataset
 from vidtoolbox.data.dataset import UNLABELLED, TrainingSet
 from vidtoolbox.data.frame_sampling import DenseSampling, FrameSampler, SegmentSampling
 from vidtoolbox.data.samplers import ClassBalancedSampler, ProposalBalancedSampler, Sampler, ShuffleSampler
-from vidtoolbox.data.step_datasets import ActionSteps, LabelledSteps
+from vidtoolbox.data.step_datasets import LabelledSteps
+from vidtoolbox.data.timed_steps import ActionSteps, EveryStep
 from vidtoolbox.data.transforms import Clip, Transform, WarpTransform
 from vidtoolbox.data.warp import Warp
 from vidtoolbox.data.window_dataset import WindowDataset
@@ -18,6 +19,7 @@ __all__ = [
     "Clip",
     "ClipDataset",
     "DenseSampling",
+    "EveryStep",
     "FrameSampler",
     "LabelledSteps",
     "Preprocessing",

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vidtoolbox.data.dataset import Sample, TrainingSet, whole_clip_labels
+from vidtoolbox.data.dataset import Sample, TrainingSet
 from vidtoolbox.data.frame_sampling import FrameSampler
 from vidtoolbox.data.frame_store import FrameStore
 from vidtoolbox.data.transforms import Clip, Transform, WarpTransform
@@ -72,10 +72,9 @@ class ClipDataset(FrameDataset):
     def __init__(self, sampling: FrameSampler, **frames: Any) -> None:
         super().__init__(**frames)
         self.sampling = sampling
-        self.videos = np.arange(len(self.records))
-        self.labels = np.array([self.class_index[str(record.label)] for record in self.records])
+        self.label_whole_videos()
 
     def sample(self, index: int, rng: np.random.Generator) -> Sample:
         info = self.store.infos[index]
         clip, label = self.augmented(index, self.sampling.train(len(info), rng), rng)
-        return clip, whole_clip_labels(label, info.duration)
+        return clip, self.whole_clip_labels(index, label, info.duration)

@@ -1,11 +1,13 @@
 """What every training set offers."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from vidtoolbox.errors import require
 from vidtoolbox.structures import Segments, VideoRecord
 
 UNLABELLED = -1
@@ -13,12 +15,6 @@ UNLABELLED = -1
 
 Sample = tuple[Any, dict[str, Any]]
 """A model's input, and its labels by name. Arrays and numbers of all samples are stacked into a batch."""
-
-
-def whole_clip_labels(label: int, duration: float) -> dict[str, Any]:
-    """The labels of a video that is one action from end to end."""
-    whole = np.array([0, duration])
-    return {"label": label, "overlap": 1.0, "actionness": 1.0, "window": whole, "action": whole, "action_label": label}
 
 
 class TrainingSet(ABC):
@@ -40,6 +36,22 @@ class TrainingSet(ABC):
     @abstractmethod
     def sample(self, index: int, rng: np.random.Generator) -> Sample:
         """One augmented sample. All randomness comes from `rng`."""
+
+    def label_whole_videos(self) -> None:
+        """One sample for each record. Of several labels, samplers see the rarest. Having none is background."""
+        counts = Counter(label for record in self.records for label in record.labels)
+        rarest = (min(record.labels, key=counts.__getitem__, default="") for record in self.records)
+        self.labels = np.array([self.class_index.get(name, len(self.class_names)) for name in rarest])
+        self.videos = np.arange(len(self.records))
+
+    def whole_clip_labels(self, index: int, label: int, duration: float) -> dict[str, Any]:
+        """The labels of a video that is one action from end to end. `label` is its own, unless it was mirrored."""
+        whole, tags = np.array([0, duration]), self.records[index].tags
+        labels = {"label": label, "overlap": 1.0, "actionness": 1.0, "window": whole, "action": whole}
+        if tags is not None:
+            require(label == self.labels[index], "Mirroring cannot exchange the classes of videos with several labels.")
+            labels["tags"] = np.isin(self.class_names, tags)
+        return labels | {"action_label": label}
 
     def actions_of(self, record: VideoRecord, duration: float) -> Segments:
         """A record's actions, cut to the video. An action of another class is background."""

@@ -43,7 +43,7 @@ class WindowDataset(FrameDataset):
         first, last = info.frames_at(np.array(record.within or (0, info.duration)) - (0, 1e-4))
         spans = first + self.windows.over(last + 1 - first)
         actions, background = self.actions_of(record, info.duration), len(self.class_names)
-        ambiguous = np.array(record.ambiguous).reshape(-1, 2)
+        ambiguous = np.array(record.untaught).reshape(-1, 2).clip(0, info.duration)
         table = self.labelling(info.edges[spans], actions[actions.label < background], ambiguous, background)
         spans = spans[table.fields["window"]]
         return table.replace(frames=spans, window=info.edges[spans])

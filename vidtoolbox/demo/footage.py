@@ -48,8 +48,10 @@ def make_moving_then_still(folder: Path) -> list[Path]:
     return [folder / "moving.mp4", folder / "still.mp4"]
 
 
-def make_long_videos(folder: str | Path, train: int = 12, val: int = 3, actions: int = 3, seed: int = 0) -> Path:
-    """Videos in which the disc rests between its `actions`. Returns their table."""
+def make_long_videos(
+    folder: str | Path, train: int = 12, val: int = 3, actions: int = 3, seed: int = 0, as_instants: bool = False
+) -> Path:
+    """Videos in which the disc rests between its `actions`. Returns their table, perhaps of their starts alone."""
     folder, rng = Path(folder), np.random.default_rng(seed)
     rows = ["video,start,end,label,split"]
     for subset, count in (("train", train), ("val", val)):
@@ -59,7 +61,8 @@ def make_long_videos(folder: str | Path, train: int = 12, val: int = 3, actions:
                 moving = np.tile(
                     np.multiply(LONG_MOTIONS[label], rng.uniform(0.8, 1.2)), (int(rng.integers(50, 80)), 1)
                 )
-                rows.append(f"{name},{len(steps) / FPS},{(len(steps) + len(moving)) / FPS},{label},{subset}")
+                stop = len(steps) if as_instants else len(steps) + len(moving)
+                rows.append(f"{name},{len(steps) / FPS},{stop / FPS},{label},{subset}")
                 steps = np.concatenate([steps, moving, np.zeros((rng.integers(40, 90), 2))])
             save(folder / name, steps, rng)
     write_text(folder / "segments.csv", "\n".join(rows) + "\n")

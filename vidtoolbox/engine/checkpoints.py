@@ -14,6 +14,7 @@ from vidtoolbox.engine.run_folder import CONFIG, RunFolder
 from vidtoolbox.errors import TrainingError, WeightsError, some
 from vidtoolbox.inference.model_file import from_format_1
 from vidtoolbox.models.weights import is_finite, read_checkpoint
+from vidtoolbox.regions import region_of
 from vidtoolbox.runtime import processes
 from vidtoolbox.runtime.files import replacing
 from vidtoolbox.splits.seen import name_and_size_mark
@@ -94,7 +95,8 @@ def run_identity(config: Mapping[str, Any], class_names: Sequence[str], train: S
 
 def data_digest(class_names: Sequence[str], train: Sequence[VideoRecord]) -> str:
     videos = [(name_and_size_mark(r), r.label, [(a.label, a.start, a.end) for a in r.actions]) for r in train]
-    return _digest([class_names, videos])
+    further = [(r.name, r.tags, r.unknown, region_of(r.path)) for r in train]
+    return _digest([class_names, videos, *(entry for entry in further if any(entry[1:]))])  # as in format 1, if none
 
 
 def _model_digest(model: Mapping[str, Any]) -> str:

@@ -27,7 +27,7 @@ from vidtoolbox.inference.scoring import Scorer
 from vidtoolbox.models import VideoModel, build_model
 from vidtoolbox.models.weights import is_finite, load_exactly
 from vidtoolbox.ops.arrays import choose_namespace
-from vidtoolbox.registry import DATA_SAMPLERS, DATASETS, POST_PROCESSORS, Settings, construct
+from vidtoolbox.registry import DATA_SAMPLERS, DATASETS, MODELS, POST_PROCESSORS, Settings, construct
 from vidtoolbox.runtime import processes
 from vidtoolbox.runtime.device import place
 from vidtoolbox.runtime.files import write_text
@@ -63,7 +63,7 @@ def fit(
 ) -> dict[str, Any]:
     """Train, leave the model file and the metrics in the run's folder, and return the metrics."""
     cfg, split = Config(dict(config)), run.split
-    _derive_post_processing(cfg, run)
+    _derive_settings(cfg, run)
     require("optim_wrapper" in cfg, "The config has no optim_wrapper.")
     schedule = construct(Schedule, cfg.get("train_cfg", {}), "train_cfg")
     _check_plateau(cfg, split, schedule)
@@ -98,13 +98,14 @@ def fit(
     return values
 
 
-def _derive_post_processing(cfg: Config, run: Run) -> None:
-    """Write into the config what the post-processors take from the training videos."""
-    for step in cfg.model.get("post_processors") or ():
-        kind = POST_PROCESSORS.find(step["type"]) if "type" in step else None
+def _derive_settings(cfg: Config, run: Run) -> None:
+    """Write into the config what the decoder and the post-processors take from the training videos."""
+    parts = [(POST_PROCESSORS, step) for step in cfg.model.get("post_processors") or ()]
+    for registry, part in [*parts, (MODELS, cfg.model.get("decoder") or {})]:
+        kind = registry.find(part["type"]) if "type" in part else None
         if kind is not None and hasattr(kind, "derive"):
             for key, value in kind.derive(run.split.train, run.data.class_names).items():
-                step.setdefault(key, value)
+                part.setdefault(key, value)
 
 
 def _check_plateau(cfg: Config, split: Split, schedule: Schedule) -> None:

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from vidtoolbox.splits.seen import Seen
 from vidtoolbox.splits.source import DataSource
 from vidtoolbox.splits.splitter import Split, Splitter
 from vidtoolbox.structures import VideoRecord
+from vidtoolbox.tasks import task_named
 from vidtoolbox.video import VideoInfo
 from vidtoolbox.video.content import file_version
 from vidtoolbox.video.survey import survey
@@ -36,6 +37,7 @@ class CheckedData:
     versions: dict[Path, tuple[int, int] | None]  # of each video when it was checked against its labels
     seen: Seen  # by the models that this one starts from
     splitter: Splitter
+    multi_label: bool
 
     def split(self, earlier: Mapping[str, Sequence[str]] | None = None) -> Split:
         split = processes.from_first_process(lambda: self.splitter.split(earlier))
@@ -62,14 +64,19 @@ def read_data(config: Mapping[str, Any]) -> CheckedData:
     source = construct(DataSource, config.get("data", {}), "data")
     annotations = source.read(with_trimmed=True)
     task.require_fit(annotations, source)
+    multi_label = task.multi_label or task.is_multi_label(annotations)
+    task = task_named(task.name, multi_label)
     paths = [record.path for record in annotations.records]
     versions, found = {path: file_version(path) for path in paths}, survey(paths, reader)
-    _report(annotation_problems(annotations) + video_problems(annotations, found), source)
+    selected = task.select(annotations)
+    noted = replace(annotations, notes=selected.notes)
+    _report(annotation_problems(noted) + video_problems(annotations, found), source)
+    annotations = selected
     task.require_classes(annotations.class_names, source)
     infos = {path: info for path, info in zip(paths, found) if isinstance(info, VideoInfo)}
     seen = _seen_by_ancestors(config)
     splitter = Splitter(source, annotations, infos, reader, seen)
-    return CheckedData(source, annotations.class_names, infos, versions, seen, splitter)
+    return CheckedData(source, annotations.class_names, infos, versions, seen, splitter, multi_label)
 
 
 def _seen_by_ancestors(config: Mapping[str, Any]) -> Seen:

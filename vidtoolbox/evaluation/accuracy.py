@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vidtoolbox.errors import require_count
+from vidtoolbox.errors import require, require_count
 from vidtoolbox.evaluation.base import Comparison, Metric
 from vidtoolbox.registry import METRICS
 
@@ -23,6 +23,10 @@ class Accuracy(Metric):
 
     def __call__(self, comparison: Comparison) -> dict[str, Any]:
         names, found = list(comparison.class_names), comparison.found
+        require(
+            all(record.tags is None for record in comparison.records),
+            "Accuracy needs one label for each video. For several, leave val_evaluator out, or name TagMAP.",
+        )
         index = {name: number for number, name in enumerate(names)}
         truth = np.array([index[str(record.label)] for record in comparison.records])
 

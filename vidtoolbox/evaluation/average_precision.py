@@ -23,6 +23,33 @@ def average_precision(claims: np.ndarray, truth_count: int, interpolate: bool) -
     return (precision_at_ranks(claims, interpolate) * (claims >= 0)).sum(axis=1) / truth_count
 
 
+def mean_precisions(
+    comparison: Comparison, labels: np.ndarray, claims: np.ndarray, keys: Sequence[str], interpolate: bool
+) -> dict[str, Any]:
+    """The mAP under each of the `keys`, which name the rows of `claims`, and each class's share in it."""
+    counts = np.bincount(comparison.truth.label, minlength=len(comparison.class_names))
+    by_class = np.argsort(labels, kind="stable")
+    groups = np.split(by_class, np.searchsorted(labels[by_class], np.arange(1, len(counts))))
+    table = {
+        name: average_precision(claims[:, rows], count, interpolate)
+        for name, rows, count in zip(comparison.class_names, groups, counts)
+        if count
+    }
+    mean = np.mean(list(table.values()), axis=0)
+    return {
+        "mAP": dict(zip(keys, mean.tolist())),
+        "average_mAP": float(mean.mean()),
+        "per_class": {name: dict(zip(keys, values.tolist())) for name, values in table.items()},
+        "classes_without_truth": [name for name in comparison.class_names if name not in table],
+    }
+
+
+def ranking_precision(scores: np.ndarray, is_true: np.ndarray) -> float:
+    """The average precision of items that each have a score, not interpolated. Equal scores share their last rank."""
+    ranked, true = np.sort(-scores), np.sort(-scores[is_true])
+    return float((np.searchsorted(true, true, side="right") / np.searchsorted(ranked, true, side="right")).mean())
+
+
 @METRICS.register_module()
 class DetectionMAP(Metric):
     """mAP at each `tiou`, exactly as the official `activitynet` or `thumos14` evaluator gives it."""
@@ -37,20 +64,6 @@ class DetectionMAP(Metric):
 
     def __call__(self, comparison: Comparison) -> dict[str, Any]:
         found, claims = PROTOCOLS[self.protocol](comparison, self.tiou)
-        counts = np.bincount(comparison.truth.label, minlength=len(comparison.class_names))
-        by_class = np.argsort(found.label, kind="stable")
-        groups = np.split(by_class, np.searchsorted(found.label[by_class], np.arange(1, len(counts))))
-        table = {
-            name: average_precision(claims[:, rows], count, interpolate=self.protocol == "activitynet")
-            for name, rows, count in zip(comparison.class_names, groups, counts)
-            if count
-        }
         keys = [f"{threshold:g}" for threshold in self.tiou]
-        mean = np.mean(list(table.values()), axis=0)
-        return {
-            "mAP": dict(zip(keys, mean.tolist())),
-            "average_mAP": float(mean.mean()),
-            "per_class": {name: dict(zip(keys, values.tolist())) for name, values in table.items()},
-            "classes_without_truth": [name for name in comparison.class_names if name not in table],
-            "protocol": self.protocol,
-        }
+        values = mean_precisions(comparison, found.label, claims, keys, interpolate=self.protocol == "activitynet")
+        return values | {"protocol": self.protocol}

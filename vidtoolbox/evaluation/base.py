@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from vidtoolbox.errors import DataError
+from vidtoolbox.ops import spans
 from vidtoolbox.structures import Segments, VideoRecord, VideoResult
 
 
@@ -25,6 +26,9 @@ class Comparison:
     seconds: float = 0.0
     """How much video the predictions were made on, where that is known."""
 
+    results: Sequence[VideoResult | None] = ()
+    """For each record, its frames' times and all predictions, also those on its unknown spans, which `found` lacks."""
+
     @classmethod
     def of_results(
         cls, records: Sequence[VideoRecord], class_names: Sequence[str], results: Sequence[VideoResult | None]
@@ -35,14 +39,20 @@ class Comparison:
             if result is not None:
                 start, end = record.within or (0.0, result.duration)
                 middles = result.found.segment.mean(axis=1)
-                found = result.found[(middles >= start) & (middles <= end)]
+                is_unknown = spans.mostly_in(record.unknown, result.found.segment)
+                found = result.found[(middles >= start) & (middles <= end) & ~is_unknown]
                 found = found.replace(video=np.full(len(found), number), segment=found.segment.clip(start, end))
                 tables.append(found.fields)
-                seconds += end - start
+                seconds += spans.total(spans.outside(record.unknown, start, end))
         nothing = np.zeros(0, np.int64)
         tables = tables or [{"video": nothing, "label": nothing, "score": np.zeros(0), "segment": np.zeros((0, 2))}]
         fields = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-        return cls(records, class_names, Segments(**fields), seconds)
+        return cls(records, class_names, Segments(**fields), seconds, results)
+
+    def result_of(self, video: int) -> VideoResult:
+        """A video that failed has no predictions, and a usual frame rate up to its last label."""
+        last = max((action.end for action in self.records[video].actions), default=0.0)
+        return self.results[video] or VideoResult(last + 1 / 25, self.class_names, self.found[:0], 25.0)
 
     @cached_property
     def truth(self) -> Segments:
@@ -83,7 +93,8 @@ def listed_apart(values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 def headline(values: Mapping[str, Any]) -> dict[str, float]:
     """The single numbers among the metrics, which schedulers and logs can follow."""
     numbers = {name: value for name, value in values.items() if isinstance(value, float)}
-    numbers |= {f"mAP@{threshold}": value for threshold, value in values.get("mAP", {}).items()}
+    for name in (name for name in ("mAP", "F1") if isinstance(values.get(name), dict)):
+        numbers |= {f"{name}@{threshold}": value for threshold, value in values[name].items()}
     for metric, own in listed_apart(values).items():
         numbers |= {f"{metric}/{name}": value for name, value in headline(own).items()}
     return numbers

@@ -1,7 +1,8 @@
 """Pairing a file of predictions with the ground truth."""
 
 import logging
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -9,9 +10,14 @@ from vidtoolbox.annotations.finder import NameIndex
 from vidtoolbox.annotations.predictions import PredictionRow
 from vidtoolbox.errors import DataError, some, suggest
 from vidtoolbox.evaluation.base import Comparison
-from vidtoolbox.structures import SUBSETS, Annotations, Segments, VideoRecord
+from vidtoolbox.ops import spans
+from vidtoolbox.regions import file_of, region_of
+from vidtoolbox.structures import SUBSETS, Annotations, Segments, VideoRecord, VideoResult
 
 logger = logging.getLogger(__name__)
+
+FramesOf = Callable[[VideoRecord, float], np.ndarray]
+"""The edges of a record's frames, given the last time that its labels and predictions name."""
 
 
 def compare(
@@ -20,18 +26,19 @@ def compare(
     subset: str | None = None,
     ignore_labels: bool = False,
     unlisted_are_empty: bool = False,
+    frames_of: FramesOf | None = None,
 ) -> Comparison:
     """Score against `subset`; by default the first of test, val and train that the predictions touch.
 
     Videos that the truth does not list are left out, unless `unlisted_are_empty` makes them videos with no action.
+    With `frames_of`, the comparison has its `results`.
     """
     if subset is not None and not truth.subset(subset):
         parts = [name for name in SUBSETS if truth.subset(name)]
         raise DataError(
             f"The ground truth has no {subset} part. It has {some(parts) or 'no split: leave out --subset'}."
         )
-    index = NameIndex((record.name, record) for record in truth.records)
-    matches = {name: index.get(name) for name in dict.fromkeys(row[0] for row in rows)}
+    matches = _records_named(truth.records, dict.fromkeys(row[0] for row in rows))
     touched = {record.subset for record in matches.values() if record is not None}
     if not rows:
         logger.warning("There are no predictions, so every score is 0.")
@@ -71,7 +78,28 @@ def compare(
         score=np.array([row[2] for row in rows]),
         segment=np.array([(row[3] or 0.0, row[4] or 0.0) for row in rows]).reshape(-1, 2),
     )
-    return Comparison(records, truth.class_names, found)
+    by_video = np.argsort(found.fields["video"], kind="stable")
+    shares = np.split(by_video, np.searchsorted(found.fields["video"][by_video], np.arange(1, len(records))))
+    is_known, results = np.ones(len(found), dtype=bool), []
+    for record, own in zip(records, shares):
+        if record.unknown:
+            is_known[own] = ~spans.mostly_in(record.unknown, found.segment[own])
+        if frames_of is not None:
+            edges = frames_of(record, max([found.segment[own].max(initial=0), *(a.end for a in record.actions)]))
+            results.append(
+                VideoResult(edges[-1], truth.class_names, found[own], (len(edges) - 1) / edges[-1], {}, edges)
+            )
+    return Comparison(records, truth.class_names, found[is_known], results=results)
+
+
+def _records_named(records: Sequence[VideoRecord], names: Iterable[str]) -> dict[str, VideoRecord | None]:
+    """Predictions for a region also fit a truth that does not name regions."""
+    by_region = defaultdict(list)
+    for record in records:
+        by_region[region_of(record.name)].append((file_of(record.name), record))
+    indices = {region: NameIndex(entries) for region, entries in by_region.items()}
+    plain = indices.get(None, NameIndex(()))
+    return {name: indices.get(region_of(name), plain).get(file_of(name)) for name in names}
 
 
 def _labels(rows: Sequence[PredictionRow], class_names: Sequence[str]) -> np.ndarray:

@@ -25,7 +25,9 @@ def match_activitynet(comparison: Comparison, thresholds: Sequence[float]) -> tu
     detection, action = np.append(detection, instants[:, 0]), np.append(action, instants[:, 1])
     overlap = np.append(overlap, np.ones(len(instants)))
     turn = np.lexsort((-action, -overlap, detection))
-    claims = [_claim(detection, action, turn[overlap[turn] >= threshold], len(found)) for threshold in thresholds]
+    claims = [
+        claim_in_turn(detection, action, turn[overlap[turn] >= threshold], len(found)) for threshold in thresholds
+    ]
     return found, np.stack(claims)
 
 
@@ -39,7 +41,9 @@ def match_thumos14(comparison: Comparison, thresholds: Sequence[float]) -> tuple
     # The kit divides by the span, which rounds differently from the union right at a threshold.
     overlap = intersection(ours, theirs) / (np.maximum(ours, theirs)[:, 1] - np.minimum(ours, theirs)[:, 0])
     turn = np.lexsort((detection, -overlap, action))
-    claims = np.stack([_claim(detection, action, turn[overlap[turn] > limit], len(found)) for limit in thresholds])
+    claims = np.stack(
+        [claim_in_turn(detection, action, turn[overlap[turn] > limit], len(found)) for limit in thresholds]
+    )
     return found, np.where((claims == MISS) & touches_ambiguous(found, comparison.records), IGNORED, claims)
 
 
@@ -74,7 +78,7 @@ def _same_instants(found: Segments, truth: Segments) -> np.ndarray:
     )
 
 
-def _claim(detection: np.ndarray, action: np.ndarray, turn: np.ndarray, count: int) -> np.ndarray:
+def claim_in_turn(detection: np.ndarray, action: np.ndarray, turn: np.ndarray, count: int) -> np.ndarray:
     """Go through the pairs in `turn`, joining those where both sides are still free."""
     claimed: dict[int, int] = {}
     taken = set()

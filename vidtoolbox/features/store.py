@@ -14,6 +14,7 @@ import numpy as np
 from vidtoolbox.errors import DataError, VideoError
 from vidtoolbox.features.base import Extractor
 from vidtoolbox.features.steps import StepClock
+from vidtoolbox.regions import file_of
 from vidtoolbox.registry import Settings
 from vidtoolbox.runtime.cores import usable_cores
 from vidtoolbox.runtime.progress import track
@@ -44,7 +45,7 @@ class FeatureStore:
         self._damage: dict[Path, str] = {}
 
     def key(self, name: str, path: str | Path) -> str | None:
-        cacheable = name in self._identities and Path(path).exists()
+        cacheable = name in self._identities and Path(file_of(path)).exists()
         return fingerprint(Path(path), self._identities[name]) if cacheable else None
 
     def kept(self, name: str, path: str | Path) -> np.ndarray | None:
@@ -83,7 +84,7 @@ class FeatureStore:
         with ExitStack() as running:
             for number, name in enumerate(missing):
                 source = shares.get(name, video)
-                if name not in shares and (number or shares) and Path(video.path).exists():
+                if name not in shares and (number or shares) and Path(file_of(video.path)).exists():
                     source = running.enter_context(open_video(video.path, self.reader))  # a decoder has one place
                 steps = self._extracted(name, source, clock, times)
                 ahead = Prefetch(steps, math.ceil(_SECONDS_AHEAD * self.rate)) if name in shares else steps

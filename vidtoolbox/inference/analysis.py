@@ -12,6 +12,7 @@ from vidtoolbox.errors import VideoError
 from vidtoolbox.models import Piece, VideoModel
 from vidtoolbox.models.front_ends.base import Cutter
 from vidtoolbox.ops.arrays import choose_namespace, from_torch, on_device
+from vidtoolbox.regions import Region
 from vidtoolbox.structures import Segments, VideoResult
 from vidtoolbox.video import VideoInfo, open_video
 from vidtoolbox.video.pushed import PushedFrames
@@ -41,7 +42,7 @@ class Analysis:
     def result(self, info: VideoInfo) -> VideoResult:
         xp = choose_namespace(self.model.arrays, self.model.device)
         with on_device(xp, self.model.device):
-            return self.model.result(self.finish(info, xp), info.duration, info.fps)
+            return self.model.result(self.finish(info, xp), info.edges)
 
     def _run(self, pieces: list[Piece]) -> None:
         for piece in pieces:
@@ -72,9 +73,9 @@ class CutVideo:
 class PushedVideo:
     """Frames go in one by one. Each is held only while the model may still read it, which its `look_ahead` says."""
 
-    def __init__(self, model: VideoModel) -> None:
+    def __init__(self, model: VideoModel, region: Region | None = None) -> None:
         self._model, self._analysis = model, Analysis(model)
-        self._frames = PushedFrames(model.front_end.frame_sizes)
+        self._frames = PushedFrames(model.front_end.frame_sizes, region)
         self._done_until = 0.0
 
     def push(self, frame: np.ndarray, time: float) -> None:

@@ -3,11 +3,12 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from vidtoolbox.errors import VideoError
+from vidtoolbox.regions import Region, region_of, with_region
 from vidtoolbox.video.container import is_url
 from vidtoolbox.video.discovery import find_videos, passed_over_note
 
@@ -33,6 +34,17 @@ def gather_videos(inputs: Sequence[str]) -> dict[str, str | Path]:
     if len(named) < len(found):  # one video's whole path is another's name
         return {path: source for source, path in paths.items()}
     return named
+
+
+def in_regions(sources: Mapping[str, str | Path], regions: Sequence[Region]) -> dict[str, str | Path]:
+    """Each region of each video. Names say which it is only where there are several."""
+    placed = {}
+    for name, source in sources.items():
+        if region_of(source) or not regions:
+            placed[name] = source
+        else:
+            placed |= {with_region(name, r) if len(regions) > 1 else name: with_region(source, r) for r in regions}
+    return placed
 
 
 def _videos_in(folder: Path) -> dict[str | Path, str]:

@@ -48,7 +48,9 @@ def save_model(
     """`of_training` are the card's `trained_on`, `history` and `operating_points`."""
     settings = _without_weight_sources(config["model"])
     data = {
-        key: value for key, value in config.get("data", {}).items() if key not in ("videos", "trimmed", "other_formats")
+        key: value
+        for key, value in config.get("data", {}).items()
+        if key not in ("videos", "trimmed", "other_formats", "region")
     }
     if any(
         path.is_absolute() for path in DataSource(data.get("path")).paths

@@ -15,7 +15,7 @@ from vidtoolbox.runtime.cores import usable_cores
 from vidtoolbox.runtime.progress import Progress
 from vidtoolbox.runtime.threads import Prefetch
 from vidtoolbox.structures import Segments, VideoResult
-from vidtoolbox.video import open_video
+from vidtoolbox.video import Cropped, VideoReader, open_video
 
 
 def analyse_videos(
@@ -53,16 +53,28 @@ def _decode(model: VideoModel, path: str | Path, store: ScoreStore | None) -> Ge
         yield kept
         return
     with open_video(path, model.reader) as video:
+        _require_trained_size(model, video)
         yield video.info
         for batch in model.front_end.batches(video):
             yield batch, video.position
 
 
+def _require_trained_size(model: VideoModel, video: VideoReader) -> None:
+    """The model's own regions are pixels of frames of one size."""
+    if model.frame_size and isinstance(video, Cropped) and video.region in model.regions:
+        size = video.whole.info.width, video.whole.info.height
+        if size != tuple(model.frame_size):
+            raise VideoError(
+                "{}: the model's region {} is for frames of {}x{}, and these are {}x{}. Give another --region, or "
+                "--region whole.".format(video.whole.path, video.region, *model.frame_size, *size)
+            )
+
+
 def _analyse(model: VideoModel, path: str | Path, decoded: Prefetch, xp: Any, store: ScoreStore | None) -> VideoResult:
     info = next(decoded)
     if isinstance(info, tuple):
-        kept, duration, fps = info
-        return model.result(Segments(**{name: xp.asarray(values) for name, values in kept.items()}), duration, fps)
+        kept, edges = info
+        return model.result(Segments(**{name: xp.asarray(values) for name, values in kept.items()}), edges)
     analysis, progress = Analysis(model), Progress(f"Frames of {Path(path).name}", len(info))
     try:
         for batch, position in decoded:
@@ -72,5 +84,5 @@ def _analyse(model: VideoModel, path: str | Path, decoded: Prefetch, xp: Any, st
         progress.close()
     raw = analysis.finish(info, xp)
     if store:
-        store.save(path, raw, info.duration, info.fps)
-    return model.result(raw, info.duration, info.fps)
+        store.save(path, raw, info.edges)
+    return model.result(raw, info.edges)

@@ -19,12 +19,16 @@ from vidtoolbox.inference.pipeline import analyse_videos
 from vidtoolbox.inference.score_store import ScoreStore
 from vidtoolbox.models import VideoModel
 from vidtoolbox.plugins import load_files
+from vidtoolbox.regions import WHOLE, Region, region_of, with_region
 from vidtoolbox.runtime.device import choose_device, place
 from vidtoolbox.structures import Prediction, VideoResult
 from vidtoolbox.video.cache import fingerprint
 
 Video = str | Path | Iterable[np.ndarray]
 """A path or URL; or uint8 RGB frames of (height, width, 3), in an array or one by one."""
+
+Where = Sequence[int] | str | None
+"""A region as (x, y, width, height), or "whole". By default it is the model's own, or else the whole frame."""
 
 
 class Predictor:
@@ -52,33 +56,46 @@ class Predictor:
         """The `min_score` that gave this recall, or else this precision, in training's cross-validation."""
         return self.card.threshold_for(recall, precision)
 
-    def predict(self, video: Video, min_score: float | None = None, fps: float | None = None) -> list[Prediction]:
+    def predict(
+        self, video: Video, min_score: float | None = None, fps: float | None = None, region: Where = None
+    ) -> list[Prediction]:
         """Labels or segments, best first, that score at least `min_score`; by default the model's own threshold."""
         min_score = self.model.min_score if min_score is None else min_score
         require_share(min_score=min_score)
-        return self.analyse(video, fps).predictions(min_score)
+        return self.analyse(video, fps, region).predictions(min_score)
 
-    def analyse(self, video: Video, fps: float | None = None) -> VideoResult:
+    def analyse(self, video: Video, fps: float | None = None, region: Where = None) -> VideoResult:
         """Every segment whatever its score, and the model's curves. Frames need their `fps`."""
         if not isinstance(video, str | os.PathLike):
-            return self._analyse_frames(video, fps)
+            return self._analyse_frames(video, fps, self._one_region(region))
         require(fps is None, "fps goes with frames. A video file has its own times.")
-        (outcome,) = self.analyse_many([video])
+        (outcome,) = self.analyse_many([video], region)
         if isinstance(outcome, VideoError):
             raise outcome
         return outcome
 
-    def analyse_many(self, videos: Sequence[str | Path]) -> Iterator[VideoResult | VideoError]:
+    def analyse_many(self, videos: Sequence[str | Path], region: Where = None) -> Iterator[VideoResult | VideoError]:
         """`analyse` for each video, decoding ahead. A bad video gives its error and costs the others nothing."""
         require(
             not isinstance(videos, str | os.PathLike), f"analyse_many takes a list. For {videos} alone, call analyse."
         )
-        return analyse_videos(self.fast_model, list(videos), self._store)
+        paths = [video if region_of(video) else with_region(video, self._one_region(region)) for video in videos]
+        return analyse_videos(self.fast_model, paths, self._store)
 
-    def _analyse_frames(self, frames: Iterable[np.ndarray], fps: float | None) -> VideoResult:
+    def _one_region(self, region: Where) -> Region | None:
+        own = self.model.regions
+        if region is not None:
+            return None if region == WHOLE else Region.parse(region)
+        require(
+            len(own) < 2,
+            f"This model looks at {len(own)} regions. Say which, as in region={tuple(own[0]) if own else ''}.",
+        )
+        return own[0] if own else None
+
+    def _analyse_frames(self, frames: Iterable[np.ndarray], fps: float | None, region: Region | None) -> VideoResult:
         if fps is None or not 0 < fps < math.inf:
             raise ConfigError(f"A video is a path, or frames with their rate, such as fps=30. Here fps is {fps}.")
-        video = PushedVideo(self.fast_model)
+        video = PushedVideo(self.fast_model, region)
         for number, frame in enumerate(frames):
             video.push(frame, number / fps)
         return video.finish()

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ from torch import distributed
 from vidtoolbox.errors import DataError, VideoError, some, suggest
 from vidtoolbox.evaluation import Comparison, Metric, score
 from vidtoolbox.inference.predictor import Predictor
+from vidtoolbox.regions import WHOLE
 from vidtoolbox.registry import construct
 from vidtoolbox.runtime.processes import process_count, rank
 from vidtoolbox.splits.seen import Seen
@@ -73,10 +76,19 @@ class Scorer:
 def labelled_videos(predictor: Predictor, subset: str | None = None) -> list[VideoRecord]:
     """The videos that the predictor's `data` settings put up for scoring."""
     model, source = predictor.model, construct(DataSource, predictor.config.get("data", {}), "data")
+    # A model from before unknown spans may have a class of that name.
+    source = replace(
+        source, unknown=[name for name in source.unknown_names if name not in map(str.casefold, model.class_names)]
+    )
+    if len(model.regions) == 1 and source.region is None:
+        source = replace(source, region=model.regions[0])
     annotations = source.read()
+    model.task.require_fit(annotations, source)
+    if model.task.is_multi_label(annotations) and model.task.multi_label_form().metrics != model.task.metrics:
+        raise DataError(f"{source} gives videos several labels, and the model was trained to give one.")
+    annotations = model.task.select(annotations)
     for note in annotations.notes:
         logger.warning("%s", note)
-    model.task.require_fit(annotations, source)
     records = scored_part(annotations, subset, Seen(predictor.card.trained_on), model.reader)
     if unknown := sorted({label for record in records for label in record.labels} - set(model.class_names)):
         advice = suggest(unknown[0], model.class_names)
@@ -91,6 +103,6 @@ def test(
     model = predictor.model
     metrics = model.task.build_metrics(predictor.config.get("val_evaluator"))
     records = labelled_videos(predictor, subset)
-    outcomes = analyse_shared(predictor.analyse_many, [record.path for record in records])
+    outcomes = analyse_shared(partial(predictor.analyse_many, region=WHOLE), [record.path for record in records])
     scorer = Scorer(model.task, metrics, model.class_names, model.min_score, Seen(predictor.card.trained_on))
     return scorer(records, outcomes), records, results_of(outcomes)

@@ -4,7 +4,9 @@ from vidtoolbox.models.backbones.base import Backbone
 from vidtoolbox.models.backbones.c3d import C3D
 from vidtoolbox.models.backbones.tdn import TDN
 from vidtoolbox.models.decoders.base import Decoder
+from vidtoolbox.models.decoders.bouts import Bouts
 from vidtoolbox.models.decoders.points import PointSegments
+from vidtoolbox.models.decoders.steps import Peaks
 from vidtoolbox.models.decoders.whole_video import WholeVideo
 from vidtoolbox.models.decoders.windows import GatedWindows, WindowProposals, WindowScores
 from vidtoolbox.models.front_ends.base import FrontEnd, Piece
@@ -14,6 +16,7 @@ from vidtoolbox.models.heads.base import ClipLabels, Head
 from vidtoolbox.models.heads.clip_heads import ActionnessHead, ClassificationHead, ProposalHead
 from vidtoolbox.models.heads.point_heads import PointBoundaryHead, PointClassHead
 from vidtoolbox.models.heads.point_labels import PointLabels
+from vidtoolbox.models.heads.step_heads import InstantHead, StateHead, StepLabels
 from vidtoolbox.models.losses.base import Loss
 from vidtoolbox.models.losses.clip_losses import CrossEntropyLoss, LocalizationLoss, SquaredErrorLoss
 from vidtoolbox.models.losses.point_losses import DIoULoss, FocalLoss
@@ -22,11 +25,13 @@ from vidtoolbox.models.model_types import (
     OnePassDetector,
     ProposalNetwork,
     Recognizer,
+    Segmenter,
+    Spotter,
     StepRecognizer,
     WindowDetector,
 )
 from vidtoolbox.models.necks.base import Neck
-from vidtoolbox.models.necks.temporal import TemporalPooling, TemporalPyramid
+from vidtoolbox.models.necks.temporal import DilatedSteps, TemporalPooling, TemporalPyramid
 from vidtoolbox.models.shapes import Shape, Shapes, shape_of
 from vidtoolbox.models.streams.base import Adapter, Encoder
 from vidtoolbox.models.streams.motion import MotionEncoder
@@ -40,6 +45,7 @@ __all__ = [
     "ActionnessHead",
     "Adapter",
     "Backbone",
+    "Bouts",
     "CascadeDetector",
     "ClassificationHead",
     "ClipFeatures",
@@ -47,17 +53,20 @@ __all__ = [
     "CrossEntropyLoss",
     "DIoULoss",
     "Decoder",
+    "DilatedSteps",
     "Encoder",
     "FocalLoss",
     "FrontEnd",
     "GatedWindows",
     "Head",
+    "InstantHead",
     "LinearProbe",
     "LocalizationLoss",
     "Loss",
     "MotionEncoder",
     "Neck",
     "OnePassDetector",
+    "Peaks",
     "Piece",
     "PointBoundaryHead",
     "PointClassHead",
@@ -67,9 +76,13 @@ __all__ = [
     "ProposalNetwork",
     "Recognizer",
     "SampledClips",
+    "Segmenter",
     "Shape",
     "Shapes",
+    "Spotter",
     "SquaredErrorLoss",
+    "StateHead",
+    "StepLabels",
     "StepRecognizer",
     "StoredFeatures",
     "Streams",

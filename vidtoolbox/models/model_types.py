@@ -107,3 +107,23 @@ class OnePassDetector(StreamsModel):
         super().__init__(
             decoder={"type": "PointSegments", "radius": radius, "reach": reach, **(decoder or {})}, **model
         )
+
+
+@MODELS.register_module()
+class Spotter(StreamsModel):
+    """Scores every step, and finds instants at the peaks."""
+
+    default_task = "spot"
+
+    def __init__(self, decoder: Settings | None = None, **model: Any) -> None:
+        super().__init__(decoder={"type": "Peaks", **(decoder or {})}, **model)
+
+
+@MODELS.register_module()
+class Segmenter(StreamsModel):
+    """Scores every step, and joins the steps into bouts."""
+
+    default_task = "segment"
+
+    def __init__(self, decoder: Settings | None = None, **model: Any) -> None:
+        super().__init__(decoder={"type": "Bouts", **(decoder or {})}, **model)

@@ -18,6 +18,7 @@ from vidtoolbox.models.necks.base import Neck
 from vidtoolbox.ops import to_numpy
 from vidtoolbox.ops.nms import best_first
 from vidtoolbox.postprocess import Calibration, PostProcessor
+from vidtoolbox.regions import Region
 from vidtoolbox.registry import MODELS, POST_PROCESSORS, READERS, Settings
 from vidtoolbox.structures import Segments, VideoResult
 from vidtoolbox.tasks import Task, task_named
@@ -30,6 +31,8 @@ class VideoModel(nn.Module):
     """Any `task`, from parts. The other model types are this one, with their task, front end and decoder chosen.
 
     `calibration` follows the post-processors, and `min_score` is the threshold on the scores that it gives.
+    `multi_label` lets a video, or a frame, have several labels. `regions` are the parts of the frame that it looks at,
+    in videos whose `frame_size` is this width and height. Training sets these three from the data.
     """
 
     default_task: ClassVar[str] = ""
@@ -49,9 +52,13 @@ class VideoModel(nn.Module):
         min_score: float = 0.0,
         reader: str | Settings = "pyav",
         arrays: str = "auto",
+        multi_label: bool = False,
+        regions: Sequence[Sequence[int]] = (),
+        frame_size: Sequence[int] | None = None,
     ) -> None:
         super().__init__()
-        self.task = task_named(task or self.default_task)
+        self.task = task_named(task or self.default_task, multi_label)
+        self.regions, self.frame_size = [Region.parse(region) for region in regions], frame_size
         self.class_names = list(class_names or map(str, range(num_classes or 0)))
         require(self.class_names, "A model needs its class_names or num_classes. Training takes them from the data.")
         self._check_class_count("model", num_classes)
@@ -68,7 +75,9 @@ class VideoModel(nn.Module):
         self.front_end = MODELS.build_as(FrontEnd, front_end, reader=reader, num_classes=len(self.class_names))
         self.neck = MODELS.build_as(Neck, neck, shapes=self.front_end.shapes) if neck else None
         self.heads = self._build_heads(heads)
-        self.decoder = MODELS.build_as(Decoder, decoder, neck=self.neck, class_names=self.class_names)
+        self.decoder = MODELS.build_as(
+            Decoder, decoder, neck=self.neck, class_names=self.class_names, multi_label=multi_label
+        )
         self._check_that_parts_fit()
         self.register_state_dict_post_hook(_shorten_keys)
         self.register_load_state_dict_pre_hook(_lengthen_keys)
@@ -79,6 +88,7 @@ class VideoModel(nn.Module):
             "shapes": {**self.front_end.shapes, **(self.neck.shapes if self.neck else {})},
             "num_classes": len(self.class_names),
             "background": self.task.has_background,
+            "multi_label": self.task.multi_label,
         }
         built = nn.ModuleDict()
         for name, settings in ((name, settings) for name, settings in heads.items() if settings is not None):
@@ -169,17 +179,21 @@ class VideoModel(nn.Module):
         """The fast twin of this model with its present weights."""
         return fast.for_inference(self)
 
-    def result(self, raw: Segments, duration: float, fps: float) -> VideoResult:
-        """Post-process a video's rows, which are NumPy or CuPy arrays. Only the final ones come to the host."""
-        found = self.decoder.candidates(raw)
+    def result(self, raw: Segments, edges: np.ndarray) -> VideoResult:
+        """Post-process a video's rows, which are NumPy or CuPy arrays. Only the final ones come to the host.
+
+        `edges` are the times of its frames.
+        """
+        found, duration = self.decoder.candidates(raw), float(edges[-1])
         for step in (*self.post_processors, self.calibration):
             found = step(found, duration)
         found = found[best_first(found.score)]
         final = Segments(**{name: to_numpy(values) for name, values in found.fields.items()})
         spans = final.segment.astype(np.float64)
         is_inside = (spans[:, 0] < duration) & (spans[:, 1] > 0) & (spans[:, 0] <= spans[:, 1])
-        final = final.replace(segment=spans.clip(0, duration))[is_inside]
-        return VideoResult(duration, self.output_names, final, fps, self.decoder.curves(raw, duration))
+        final = final.replace(segment=self.decoder.on_frames(spans.clip(0, duration), edges))[is_inside]
+        curves = self.decoder.curves(raw, duration)
+        return VideoResult(duration, self.output_names, final, (len(edges) - 1) / duration, curves, edges)
 
 
 def _shorten_keys(model: VideoModel, state: dict[str, Tensor], prefix: str, _metadata: Any) -> None:
@@ -211,7 +225,7 @@ def model_class(settings: Settings) -> type[VideoModel]:
 
 def task_of(settings: Settings) -> Task:
     """The task of the model with these settings, without building it."""
-    return task_named(settings.get("task") or model_class(settings).default_task)
+    return task_named(settings.get("task") or model_class(settings).default_task, bool(settings.get("multi_label")))
 
 
 def build_model(settings: Settings, class_names: Sequence[str]) -> VideoModel:

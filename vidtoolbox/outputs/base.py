@@ -12,9 +12,10 @@ from urllib.parse import quote
 
 from vidtoolbox.errors import require
 from vidtoolbox.outputs.ownership import OutputGuard
+from vidtoolbox.regions import Region, file_of, region_of
 from vidtoolbox.registry import WRITERS
 from vidtoolbox.runtime.files import write_text
-from vidtoolbox.structures import Prediction, VideoResult
+from vidtoolbox.structures import Prediction, Span, VideoResult
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ class Labelled:
     """One video's predictions, best first."""
 
     name: str
-    source: str | Path
+    source: str | Path  # with its region, if it is one
     predictions: list[Prediction]
     result: VideoResult
     time_columns: tuple[str, ...] = ("start", "end")  # as its task has them; none for a classifier
@@ -33,9 +34,25 @@ class Labelled:
     def has_segments(self) -> bool:
         return "end" in self.time_columns
 
+    @property
+    def file(self) -> str | Path:
+        return file_of(self.source)
+
+    @property
+    def region(self) -> Region | None:
+        return region_of(self.source)
+
     def times_of(self, found: Prediction) -> dict[str, float]:
-        """Its start, and its end, under as many of the `time_columns` as there are."""
-        return dict(zip(self.time_columns, (round(found.start, 6), round(found.end, 6))))
+        """Under its `time_columns`."""
+        start, end = round(found.start, 6), round(found.end, 6)
+        times = {"start": start, "end": end, "time": start, "frame": found.frame or 0}
+        return {column: times[column] for column in self.time_columns}
+
+    def span_of(self, found: Prediction, before: float = 0.0, after: float = 0.0) -> Span:
+        """For formats that need a length. An instant has its frame, and these further seconds."""
+        if found.frame is None:
+            return found.start, found.end
+        return max(found.start - before, 0), min(self.result.edges[found.frame + 1] + after, self.result.duration)
 
     def in_time_order(self) -> list[Prediction]:
         return sorted(self.predictions, key=lambda found: (found.start, found.end))
@@ -71,11 +88,11 @@ class Writer(ABC):
             shares[files[video.name]].append(video)
         for file, share in shares.items():
             with guard.writing(file):
-                write_text(file, _as_unicode(self.text(share, file), file))
+                write_text(file, as_unicode(self.text(share, file), file))
         return list(shares)
 
 
-def _as_unicode(text: str, file: Path) -> str:
+def as_unicode(text: str, file: Path) -> str:
     """Spell out the bytes of file names that are not UTF-8, so that `file` is valid and the names stay distinct."""
     text, count = re.subn(r"[\udc80-\udcff]", lambda byte: quote(byte[0], errors="surrogateescape"), text)
     if count:

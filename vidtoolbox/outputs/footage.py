@@ -12,6 +12,8 @@ from vidtoolbox.structures import Prediction
 from vidtoolbox.video import VideoReader, open_video
 from vidtoolbox.video.writing import write_video
 
+_AROUND = 1.0  # seconds on either side of an instant
+
 
 def file_stems(names: Sequence[str]) -> dict[str, str]:
     """How each video's files begin. Give every input, so that an unreadable one does not change the others' stems."""
@@ -31,7 +33,7 @@ def cut_clips(videos: Sequence[Labelled], stems: Mapping[str, str], folder: Path
         with open_video(video.source) as opened:
             info = opened.info
             for path, action in track(own.items(), len(own), "Cutting clips"):
-                first, last = info.frames_at(np.array([action.start, action.end - 1e-4]))
+                first, last = info.frames_at(np.array(video.span_of(action, _AROUND, _AROUND)) - (0, 1e-4))
                 frames = np.arange(first, max(last, first) + 1)
                 with guard.writing(path, made_from=video.source):
                     write_video(path, opened.decode(frames, info.size_after(None)), info.edges[first : frames[-1] + 2])
@@ -67,7 +69,7 @@ def caption_lines(showing: Sequence[Prediction], room: int) -> list[str]:
 def _captioned(opened: VideoReader, video: Labelled) -> Iterator[np.ndarray]:
     from PIL import Image, ImageDraw, ImageFont
 
-    info, spans = opened.info, np.array([(found.start, found.end) for found in video.predictions]).reshape(-1, 2)
+    info, spans = opened.info, np.reshape([video.span_of(f, after=_AROUND / 2) for f in video.predictions], (-1, 2))
     size = max(info.height // 20, 9)
     margin, line_height = size // 2, size * 3 // 2
     room = max((info.height - margin) // line_height, 2)

@@ -11,9 +11,12 @@ from pathlib import Path
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from vidtoolbox.annotations.tools.elan import INSTANT_TIER
+from vidtoolbox.annotations.unknown import UNKNOWN
 from vidtoolbox.outputs.base import Labelled, Writer
 from vidtoolbox.registry import WRITERS
 from vidtoolbox.runtime.links import file_url, link_from
+from vidtoolbox.structures import Prediction
 
 logger = logging.getLogger(__name__)
 
@@ -39,22 +42,25 @@ class ELANWriter(Writer):
         )
         header = SubElement(document, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
         SubElement(header, "MEDIA_DESCRIPTOR", _media_descriptor(video, path))
+        if video.region:
+            SubElement(header, "PROPERTY", NAME="region").text = str(video.region)
 
-        found = video.in_time_order()
-        ends = sorted(
-            (round(time * 1000), n, side) for n, f in enumerate(found) for side, time in enumerate((f.start, f.end))
-        )
+        # That a model found nothing does not say that nothing happens, until someone has deleted this.
+        found = video.in_time_order() or [Prediction(UNKNOWN, 0.0, 0.0, video.result.duration)]
+        spans = [video.span_of(action) for action in found]
+        ends = sorted((round(time * 1000), n, side) for n, span in enumerate(spans) for side, time in enumerate(span))
         slots, slot_of = SubElement(document, "TIME_ORDER"), {}
         for number, (time, owner, side) in enumerate(ends, 1):
             slot_of[owner, side] = f"ts{number}"
             SubElement(slots, "TIME_SLOT", TIME_SLOT_ID=f"ts{number}", TIME_VALUE=str(time))
 
-        tiers = {SubElement(document, "TIER", LINGUISTIC_TYPE_REF="action", TIER_ID="actions"): 0.0}  # free from when
-        for number, action in enumerate(found):
-            tier = next((tier for tier, free in tiers.items() if free <= action.start), None)
+        name = "actions" if found[0].frame is None else INSTANT_TIER
+        tiers = {SubElement(document, "TIER", LINGUISTIC_TYPE_REF="action", TIER_ID=name): 0.0}  # free from when
+        for number, (action, (start, end)) in enumerate(zip(found, spans)):
+            tier = next((tier for tier, free in tiers.items() if free <= start), None)
             if tier is None:
-                tier = SubElement(document, "TIER", LINGUISTIC_TYPE_REF="action", TIER_ID=f"actions {len(tiers) + 1}")
-            tiers[tier] = action.end
+                tier = SubElement(document, "TIER", LINGUISTIC_TYPE_REF="action", TIER_ID=f"{name} {len(tiers) + 1}")
+            tiers[tier] = end
             times = {"TIME_SLOT_REF1": slot_of[number, 0], "TIME_SLOT_REF2": slot_of[number, 1]}
             entry = SubElement(
                 SubElement(tier, "ANNOTATION"), "ALIGNABLE_ANNOTATION", times, ANNOTATION_ID=f"a{number + 1}"
@@ -69,10 +75,10 @@ class ELANWriter(Writer):
 
 def _media_descriptor(video: Labelled, path: Path) -> dict[str, str]:
     """ELAN neither writes nor decodes percent escapes in a file's URLs."""
-    link = {"MEDIA_URL": str(video.source), "MIME_TYPE": mimetypes.guess_type(video.name)[0] or "video/*"}
-    if isinstance(video.source, Path):
-        link["MEDIA_URL"] = file_url(video.source.resolve())
-        relative = link_from(path.parent.resolve(), video.source.resolve())
+    link = {"MEDIA_URL": str(video.file), "MIME_TYPE": mimetypes.guess_type(str(video.file))[0] or "video/*"}
+    if isinstance(video.file, Path):
+        link["MEDIA_URL"] = file_url(video.file.resolve())
+        relative = link_from(path.parent.resolve(), video.file.resolve())
         if relative != link["MEDIA_URL"]:
             link["RELATIVE_MEDIA_URL"] = relative
     return {name: _fit_for_xml(value) for name, value in link.items()}
@@ -101,16 +107,17 @@ class LabelStudioWriter(Writer):
             }
             names = {"id": f"r{number}", "type": "timelinelabels", "from_name": "videoLabels", "to_name": "video"}
             regions.append({**names, "score": found.score, "value": value})
+        region = {"region": str(video.region)} if video.region else {}
         return {
-            "data": {"video": address, "fps": fps},
+            "data": {"video": address, "fps": fps, **region},
             "predictions": [{"model_version": "vidtoolbox", "result": regions}],
         }
 
 
 def _label_studio_addresses(videos: Sequence[Labelled]) -> dict[str, str]:
     """By name. Label Studio serves a local file only from a storage folder that lies below its document root."""
-    addresses = {video.name: str(video.source) for video in videos}
-    files = {v.name: Path(os.path.normpath(v.source.absolute())) for v in videos if isinstance(v.source, Path)}
+    addresses = {video.name: str(video.file) for video in videos}
+    files = {v.name: Path(os.path.normpath(v.file.absolute())) for v in videos if isinstance(v.file, Path)}
     if not files:
         return addresses
     folders = {file.parent for file in files.values()}

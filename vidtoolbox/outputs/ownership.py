@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from vidtoolbox.errors import ConfigError, one_per_line, require
+from vidtoolbox.regions import file_of
 from vidtoolbox.runtime.files import cache_root, file_digest, require_writable, write_json
 from vidtoolbox.video.cache import fingerprint
 
@@ -100,7 +101,7 @@ def _source_mark(source: Source | None) -> str | None:
 def _identity(path: Source) -> tuple[int, int] | Path | None:
     """What is equal for all names of one file. None where there is no such file."""
     try:
-        status = Path(path).expanduser().stat()
+        status = Path(file_of(path)).expanduser().stat()
     except (OSError, RuntimeError):  # the latter for a name that only looks like a home folder
         return None
     # Some network drives do not number their files.

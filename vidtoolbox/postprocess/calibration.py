@@ -71,9 +71,13 @@ class TemperatureScaling(Calibration):
         self.temperature = temperature
 
     def __call__(self, found: Segments, duration: float) -> Segments:
-        xp = namespace(found.score)
-        powers = xp.maximum(found.score.astype(xp.float64), _TINY) ** (1 / self.temperature)
-        return found.replace(score=powers / powers.sum())
+        return found.replace(score=self.chances(found.score, namespace(found.score).zeros(len(found), dtype=int)))
+
+    def chances(self, scores: Array, video: Array) -> Array:
+        """For the scores of any number of videos."""
+        xp = namespace(scores)
+        powers = xp.maximum(scores.astype(xp.float64), _TINY) ** (1 / self.temperature)
+        return powers / xp.bincount(video, powers, minlength=1)[video]
 
     @classmethod
     def fit(cls, judged: Segments) -> dict[str, Any]:

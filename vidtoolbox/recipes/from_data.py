@@ -1,13 +1,14 @@
 """The steps that choose settings before anything is trained. Each returns its settings, and changes nothing."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from vidtoolbox.config import completed_from, sections_in, setting_at, with_settings
+from vidtoolbox.config import AUTO, completed_from, sections_in, setting_at, with_settings
 from vidtoolbox.engine.fit import Run
 from vidtoolbox.inference.model_file import read_card
-from vidtoolbox.models import build_model
+from vidtoolbox.models import build_model, task_of
 from vidtoolbox.models.backbones import WeightsUnavailableError
 from vidtoolbox.models.building import is_backbone
 from vidtoolbox.recipes.effort import affordable_probes, without_unreachable_probe
@@ -16,9 +17,12 @@ from vidtoolbox.recipes.open_settings import Recipe, beside, keys_of, open_setti
 from vidtoolbox.recipes.subject_size import subject_zoom
 from vidtoolbox.recipes.time_scales import time_scales
 from vidtoolbox.recipes.tuning import untuned
+from vidtoolbox.regions import region_of
 from vidtoolbox.registry import MODELS
 from vidtoolbox.runtime import processes
+from vidtoolbox.tasks.several_labels import EVEN_CHANCE
 from vidtoolbox.video.feature_reader import FeatureInfo
+from vidtoolbox.video.survey import require_readable
 
 logger = logging.getLogger(__name__)
 
@@ -27,18 +31,52 @@ Config = Mapping[str, Any]
 
 def chosen_from_data(config: Config, run: Run) -> dict[str, Any]:
     """The config, with only those settings left open that take cross-validation."""
-    steps = (_as_in_start, _ready_features, affordable_probes, _pinned_weights, _zoom, _time_scales, _mirroring)
+    steps = (
+        _several_labels,
+        _as_in_start,
+        _regions,
+        _ready_features,
+        affordable_probes,
+        _pinned_weights,
+        _zoom,
+        _time_scales,
+        _mirroring,
+    )
     for step in steps:
         settings = step(config, run)
         config = with_settings(config, settings)
         if step not in (_as_in_start, _pinned_weights):  # which choose nothing
-            announce({key: value for key, value in settings.items() if value is not None})
+            announce({key: value for key, value in settings.items() if value not in (None, AUTO)})
     return dict(config)
 
 
 def announce(settings: Config) -> None:
     for key, value in settings.items():
         logger.info("Chosen from the data: %s = %s", key, value)
+
+
+def _several_labels(config: Config, run: Run) -> dict[str, Any]:
+    """A classifier that may give several labels also needs a threshold."""
+    if not run.data.multi_label:
+        return {}
+    model, settings = config["model"], dict[str, Any]({"model.multi_label": True})
+    if task_of({**model, "multi_label": True}).needs_threshold and "min_score" not in model:
+        is_fitted = model.get("calibration") == AUTO and Recipe.of(config).folds
+        settings["model.min_score"] = AUTO if is_fitted else EVEN_CHANCE
+    return settings
+
+
+def _regions(config: Config, run: Run) -> dict[str, Any]:
+    """Regions are saved with the model where every training video has the same ones, in frames of one size."""
+    by_file = defaultdict(set)
+    for record in run.split.train:
+        by_file[record.file].add(region_of(record.path))
+    own = next(iter(by_file.values()))
+    if None not in own and all(regions == own for regions in by_file.values()):
+        sizes = {(info.width, info.height) for info in require_readable(list(by_file))}
+        if len(sizes) == 1:
+            return {"model.regions": sorted(map(list, filter(None, own))), "model.frame_size": list(sizes.pop())}
+    return {"model.regions": [], "model.frame_size": None} if config["model"].get("regions") else {}
 
 
 def _as_in_start(config: Config, run: Run) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from vidtoolbox.video import open_video
 
 _MAX_SPANS, _FOLDS = 2000, 5
 _MANY_SPANS = 200  # among which both ways round would show, if both occur
+_AROUND_AN_INSTANT = np.array([-2, 3])  # steps
 _CLEARLY_WORSE = 0.85  # of the accuracy on the videos as they are
 
 
@@ -60,8 +61,11 @@ def _summaries(
         if record.actions:
             with open_video(record.path, store.reader) as video:
                 seconds = np.array([(action.start, action.end) for action in record.actions])
-                spans = StepClock(video.info, store.rate).steps_at(seconds).round().astype(int).tolist()
-        for label, (first, stop) in zip(record.labels or [""], spans):
+                steps = StepClock(video.info, store.rate).steps_at(seconds).round().astype(int)
+                spans = (steps + (seconds[:, :1] == seconds[:, 1:]) * _AROUND_AN_INSTANT).tolist()
+        elif record.unknown:
+            continue
+        for label, (first, stop) in zip([" and ".join(record.tags)] if record.tags else record.labels or [""], spans):
             if len(span := maps[max(first, 0) : stop : max((stop - first) // 64, 1)].astype(np.float32)):
                 plain.append(_summary(span))
                 mirrored.append(_summary(span[..., ::-1] * np.array([-1, 1], dtype=np.float32)[:, None, None]))

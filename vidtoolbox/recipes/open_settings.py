@@ -29,6 +29,9 @@ class Recipe:
         require(isinstance(self.folds, int) and self.folds >= 0, f"recipe.folds is a whole number, not {self.folds!r}.")
         require_choice("recipe.effort", self.effort, ("full", "quick"))
 
+    def iterations(self, samples: float, batch_size: int) -> int:
+        return int(min(max(self.passes * samples / batch_size, self.min_iters), self.max_iters))
+
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> "Recipe":
         return construct(cls, config.get("recipe") or {}, "recipe")

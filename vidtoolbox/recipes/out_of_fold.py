@@ -14,6 +14,7 @@ from vidtoolbox.evaluation import Comparison
 from vidtoolbox.inference.analysis import CutVideo
 from vidtoolbox.inference.predictor import Predictor, load
 from vidtoolbox.inference.scoring import Outcome, analyse_shared, results_of
+from vidtoolbox.regions import WHOLE
 from vidtoolbox.registry import POST_PROCESSORS, Settings
 from vidtoolbox.splits.splitter import Split
 from vidtoolbox.structures import VideoRecord, VideoResult
@@ -36,7 +37,7 @@ class Fold:
     def outcomes(self, weights: Weights = None, calibration: Settings | None = None) -> list[Outcome]:
         key, paths = json.dumps(weights), [record.path for record in self.records]
         if key not in self._outcomes:
-            analyse = partial(self._reweighed, weights) if weights else self._load().analyse_many
+            analyse = partial(self._reweighed, weights) if weights else partial(self._load().analyse_many, region=WHOLE)
             self._outcomes[key] = analyse_shared(analyse, paths)
         if calibration is None:
             return self._outcomes[key]

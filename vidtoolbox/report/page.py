@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import numpy as np
 
+from vidtoolbox.regions import file_of
 from vidtoolbox.runtime.links import link_from
 from vidtoolbox.structures import VideoResult
 
@@ -29,6 +30,7 @@ def render_page(data: Mapping[str, Any]) -> str:
 
 def video_entry(name: str, source: str | Path, page: Path, result: VideoResult | None) -> dict[str, Any]:
     """What the timeline needs of any video. It plays from where it lies, by a path relative to the page."""
+    source = file_of(source)
     if isinstance(source, Path):
         source = quote(link_from(page.parent, source), safe="/:", errors="surrogateescape")
     entry: dict[str, Any] = {"name": name, "source": source, "duration": round(result.duration, 3) if result else 0}

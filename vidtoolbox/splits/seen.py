@@ -14,7 +14,8 @@ _ALL_OF_IT = (0.0, math.inf)
 
 
 def with_content(records: Iterable[VideoRecord]) -> list[VideoRecord]:
-    return [replace(r, content=content_digest(r.path)) if r.path.exists() and not r.content else r for r in records]
+    """The regions of a file share its digest, so they are one group, and a model that has seen one has seen all."""
+    return [replace(r, content=content_digest(r.file)) if r.file.exists() and not r.content else r for r in records]
 
 
 def mark_of(record: VideoRecord) -> str:
@@ -30,7 +31,7 @@ def read_mark(mark: str) -> tuple[str, Span | None]:
 
 def name_and_size_mark(record: VideoRecord) -> str:
     """How format 1 model files, and all checkpoints, know a video."""
-    size = record.path.stat().st_size if record.path.is_file() else 0
+    size = record.file.stat().st_size if record.file.is_file() else 0
     return hashlib.sha256(f"{record.name}:{size}".encode(errors="replace")).hexdigest()[:12]
 
 

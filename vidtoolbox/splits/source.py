@@ -1,16 +1,18 @@
 """A config's `data` section: where the data is, and the settings of its split."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from vidtoolbox.annotations.joining import joined
 from vidtoolbox.annotations.reading import expected_layout, read_annotations, recognise
+from vidtoolbox.annotations.unknown import UNKNOWN
 from vidtoolbox.errors import DataError, require, require_share, some
+from vidtoolbox.regions import WHOLE, Region, region_of, with_region
 from vidtoolbox.registry import FORMATS, Settings, construct
 from vidtoolbox.splits.holdout import hold_out
-from vidtoolbox.structures import Annotations, VideoRecord
+from vidtoolbox.structures import Annotations
 
 logger = logging.getLogger(__name__)
 
@@ -62,6 +64,8 @@ class DataSource:
     holdout_share: float = 0.0  # of the training videos, held back to steer training
     split_seed: int = 0  # apart from the training seed, so that all seeds are scored on the same videos
     trimmed: Settings | None = None
+    unknown: Sequence[str] | str = UNKNOWN  # the labels that mark what nobody has labelled
+    region: Sequence[int] | str | None = None  # X,Y,W,H of each video that the data gives none
 
     def __post_init__(self) -> None:
         require_share(val_share=self.val_share, holdout_share=self.holdout_share)
@@ -74,56 +78,31 @@ class DataSource:
         listed = self.path if isinstance(self.path, list | tuple) else [self.path]
         return list(dict.fromkeys(Path(str(path)).expanduser() for path in listed if path is not None))
 
+    @property
+    def unknown_names(self) -> list[str]:
+        return [name.casefold() for name in ([self.unknown] if isinstance(self.unknown, str) else self.unknown or ())]
+
     def read(self, with_trimmed: bool = False) -> Annotations:
         require(self.path, f"No data was given. Add --data PATH. {expected_layout(None)}")
         sets = {path: self._read_one(path, with_trimmed and path == self.paths[0]) for path in self.paths}
-        return _joined(sets) if len(sets) > 1 else sets[self.paths[0]]
+        return joined(sets) if len(sets) > 1 else sets[self.paths[0]]
 
     def _read_one(self, path: Path, with_trimmed: bool) -> Annotations:
         format = {"type": self.format} if isinstance(self.format, str) else self.format
         trimmed = construct(TrimmedSource, self.trimmed, "data.trimmed") if self.trimmed and with_trimmed else None
         if format and "type" not in format:
             format = {"type": recognise(path), **format} if path.exists() else None
-        elif format and path.exists() and self.other_formats:
+        elif format and path.exists() and (self.other_formats or path != self.paths[0]):
             kind = FORMATS.find(format["type"])
             if kind.layout and not kind.recognises(path):
                 actual = recognise(path, expected=format)
                 logger.warning("%s is not %s (%s), so it is read as %s.", path, format["type"], kind.layout, actual)
                 format, trimmed = {"type": actual}, None
-        annotations = read_annotations(path, format, self.videos)
+        annotations = read_annotations(
+            path, format, self.videos, True, self.unknown_names, may_be_empty=path != self.paths[0]
+        )
+        if self.region not in (None, WHOLE):
+            region = Region.parse(self.region)
+            records = [replace(r, path=with_region(r.path, region_of(r.path) or region)) for r in annotations.records]
+            annotations = annotations.with_records(records)
         return trimmed.add_to(annotations, path, self.split_seed) if trimmed else annotations
-
-
-def _joined(sets: dict[Path, Annotations]) -> Annotations:
-    """A video that several sets label gets the labels of all. Different videos of one name are told apart by path."""
-    by_file: dict[Path, list[VideoRecord]] = {}
-    for source, annotations in sets.items():
-        for record in annotations.records:
-            earlier = by_file.setdefault(record.path.resolve(), [])
-            if earlier and (None in (earlier[0].subset, record.subset) or earlier[0].subset == record.subset):
-                earlier[0] = _both(earlier[0], record, source)
-            else:  # the checks name a video that is in two subsets
-                earlier.append(replace(record, name=earlier[0].name) if earlier else record)
-    uses = Counter(records[0].name for records in by_file.values())
-    records = [
-        r if uses[r.name] == 1 else replace(r, name=r.path.as_posix()) for same in by_file.values() for r in same
-    ]
-    return Annotations(
-        records,
-        sorted({name for annotations in sets.values() for name in annotations.class_names}),
-        [note for annotations in sets.values() for note in annotations.notes],
-        published=all(annotations.published for annotations in sets.values()),
-    )
-
-
-def _both(first: VideoRecord, second: VideoRecord, source: Path) -> VideoRecord:
-    if first.label != second.label:
-        earlier, later = (record.label or "with segments" for record in (first, second))
-        raise DataError(f"{source} labels {second.name} {later}, and an earlier --data labels it {earlier}.")
-    return replace(
-        first,
-        subset=first.subset or second.subset,
-        actions=(*first.actions, *(action for action in second.actions if action not in first.actions)),
-        ambiguous=(*first.ambiguous, *second.ambiguous),
-        columns={**second.columns, **first.columns},
-    )

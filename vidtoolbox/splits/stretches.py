@@ -19,7 +19,8 @@ def stretch_of(record: VideoRecord, start: float, end: float) -> VideoRecord:
     actions, ambiguous = [], list(record.ambiguous)
     for action in record.actions:
         first, last = max(action.start, start), min(action.end, end)
-        if last > first and 2 * (last - first) >= action.end - action.start:
+        is_instant_inside = action.start == action.end and start <= action.start < end
+        if is_instant_inside or (last > first and 2 * (last - first) >= action.end - action.start):
             actions.append(replace(action, start=first, end=last))
         elif last > first:
             ambiguous.append((first, last))

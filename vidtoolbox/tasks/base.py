@@ -13,6 +13,7 @@ from vidtoolbox.evaluation import Comparison, Metric, score, thresholds
 from vidtoolbox.evaluation.files import compare
 from vidtoolbox.registry import METRICS, TASKS, Settings
 from vidtoolbox.structures import Annotations, Segments
+from vidtoolbox.tasks import selection
 
 FEWEST_CASES = 30
 """With fewer, a share is uncertain by about 0.15 either way, or more."""
@@ -24,6 +25,14 @@ class Table(NamedTuple):
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
+
+
+def precision_table(values: Mapping[str, Any], title: str) -> Table:
+    """Of metrics with an `mAP` under several keys."""
+    rows = [[name, *by.values(), sum(by.values()) / len(by)] for name, by in values["per_class"].items()]
+    return Table(
+        title, ["Class", *values["mAP"], "Mean"], [*rows, ["mAP", *values["mAP"].values(), values["average_mAP"]]]
+    )
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,9 @@ class Task(ABC):
     labels: ClassVar[str]
     """The labels that it learns from, in words that follow "The data has"."""
 
+    purpose: ClassVar[str] = "it learns from these labels"
+    """What its models do, as a clause for `check`'s advice."""
+
     unit: ClassVar[str] = "Segments"
     """What one label is of, as the heading of a table that counts them."""
 
@@ -61,11 +73,39 @@ class Task(ABC):
     calibration: ClassVar[str] = "PlattScaling"
     """The registered post-processor that turns its scores into chances."""
 
+    needs_threshold: ClassVar[bool] = True
+    """Whether a model offers more candidates than it means, so that a threshold must choose among them."""
+
+    cases: ClassVar[str] = "actions"
+    """What it finds, in words that follow a number."""
+
     name = ""
+
+    multi_label = False
+    """Whether its models score each class by itself, where the classes would otherwise share one softmax."""
 
     @abstractmethod
     def fits(self, annotations: Annotations) -> bool:
         """Whether the data has the labels that it learns from."""
+
+    def suitability(self, annotations: Annotations) -> float:
+        """Of the tasks that fit, `check` advises the highest. By default, the number of labels that it would use."""
+        return sum(len(record.labels) for record in self.select(annotations).records)
+
+    def select(self, annotations: Annotations) -> Annotations:
+        """The labels that it learns from, with a note on the rest."""
+        return selection.outside_unknown_spans(selection.without_instants(annotations))
+
+    def is_multi_label(self, annotations: Annotations) -> bool:
+        """Whether the data needs the task's `multi_label_form`."""
+        return False
+
+    def multi_label_form(self) -> "Task":
+        raise ConfigError(f"Models that {self.name} have no multi_label setting.")
+
+    def could_have_made(self, rows: Sequence[PredictionRow]) -> bool:
+        """Whether `eval` takes these predictions for this task's, when it is not told."""
+        return True
 
     @abstractmethod
     def truth(self, comparison: Comparison) -> Segments:
@@ -108,7 +148,9 @@ class Task(ABC):
         self, truth: Annotations, rows: Sequence[PredictionRow], subset: str | None, settings: Settings
     ) -> dict[str, Any]:
         """The metrics of anyone's predictions. `settings` are those that `eval` was given."""
-        return score(self.build_metrics(), compare(truth, rows, subset, unlisted_are_empty=self.has_background))
+        frames_of = settings["frames"].or_fine if self.time_columns else None
+        comparison = compare(truth, rows, subset, unlisted_are_empty=self.has_background, frames_of=frames_of)
+        return score(self.build_metrics(), comparison)
 
     def at_threshold(self, comparison: Comparison, threshold: float) -> dict[str, Any]:
         """Values to add to the metrics, on what the model shows at its threshold."""
@@ -121,7 +163,7 @@ class Task(ABC):
         rates = values["at_threshold"]
         alarms = f"{rates['false_alarms']} false alarm{'' if rates['false_alarms'] == 1 else 's'}"
         return (
-            f"finds {rates['found']} of {rates['actions']} actions at the threshold {rates['threshold']:g}, with "
+            f"finds {rates['found']} of {rates['actions']} {self.cases} at the threshold {rates['threshold']:g}, with "
             f"{alarms} in {rates['seconds'] / 60:.1f} minutes, or {rates['false_alarms_per_hour']:.0f} an hour"
         )
 
@@ -129,8 +171,8 @@ class Task(ABC):
         """Sentences on why the scores rest on too little."""
         rates, doubts = values["at_threshold"], []
         if rates["actions"] < FEWEST_CASES:
-            doubts.append(f"{rates['actions']} actions are too few to know what share of new ones it will find.")
-        if rates["seconds"] < _FEWEST_SECONDS and rates["false_alarms"] < FEWEST_CASES:
+            doubts.append(f"{rates['actions']} {self.cases} are too few to know what share of new ones it will find.")
+        if 0 < rates["seconds"] < _FEWEST_SECONDS and rates["false_alarms"] < FEWEST_CASES:
             doubts.append(f"{rates['seconds'] / 60:.1f} minutes are too few to know its false alarms an hour.")
         return doubts
 
@@ -153,18 +195,24 @@ class Task(ABC):
         return None
 
 
-def task_named(name: str) -> Task:
+def task_named(name: str, multi_label: bool = False) -> Task:
     task = TASKS.build_as(Task, {"type": name})
     task.name = name
+    if multi_label:
+        task = task.multi_label_form()
+        task.name, task.multi_label = name, True
     return task
 
 
-def first_task_for(annotations: Annotations, source: object) -> Task:
+def tasks_that_fit(annotations: Annotations, source: object) -> list[Task]:
+    """`tasks_for`, of which there must be one."""
     if fitting := tasks_for(annotations):
-        return fitting[0]
+        return fitting
     raise DataError(f"{source} labels some videos as a whole and others not, which fits no task.")
 
 
 def tasks_for(annotations: Annotations) -> list[Task]:
-    """The tasks that can learn from the data, built-in ones first."""
-    return [task for task in map(task_named, TASKS.built_in()) if task.fits(annotations)]
+    """The tasks that can learn from the data, the most suitable first."""
+    fitting = [task for task in map(task_named, TASKS.built_in()) if task.fits(annotations)]
+    fitting.sort(key=lambda task: -task.suitability(annotations))
+    return [task_named(task.name, task.is_multi_label(annotations)) for task in fitting]

@@ -10,6 +10,7 @@ from vidtoolbox.postprocess.calibration import TemperatureScaling
 from vidtoolbox.registry import TASKS
 from vidtoolbox.structures import Annotations, Segments
 from vidtoolbox.tasks.base import FEWEST_CASES, Review, Table, Task
+from vidtoolbox.tasks.several_labels import SeveralLabels
 
 _MATRIX_CLASSES = 12  # a larger confusion matrix does not fit a terminal
 _LEAST_CHANCE = 0.01  # so that one wrong label cannot outweigh many right ones
@@ -17,18 +18,26 @@ _LEAST_CHANCE = 0.01  # so that one wrong label cannot outweigh many right ones
 
 @TASKS.register_module("classify")
 class Classify(Task):
-    """Gives each video a score for every class. The scores sum to 1."""
+    """Gives each video a score for every class. The scores sum to 1, unless videos may have several labels."""
 
     labels = "a label for each whole video"
+    purpose = "it gives each video one label"
     unit = "Videos"
     metrics = ("Accuracy",)
     main_score = "mean_class_accuracy"
     time_columns = ()
     has_background = False
+    needs_threshold = False
     calibration = "TemperatureScaling"
 
     def fits(self, annotations: Annotations) -> bool:
-        return all(record.label is not None for record in annotations.records)
+        return all(record.is_labelled_whole for record in annotations.records)
+
+    def is_multi_label(self, annotations: Annotations) -> bool:
+        return any(record.tags is not None for record in annotations.records)
+
+    def multi_label_form(self) -> Task:
+        return SeveralLabels()
 
     def truth(self, comparison: Comparison) -> Segments:
         index = {name: number for number, name in enumerate(comparison.class_names)}
@@ -45,9 +54,8 @@ class Classify(Task):
     def merit(self, comparison: Comparison) -> float:
         """The typical calibrated chance that it gives the right class. Accuracy would turn on one or two videos."""
         judged = self.judged(comparison)
-        powers = judged.score.astype(np.float64) ** (1 / TemperatureScaling.fit(judged)["temperature"])
-        video, right = judged.fields["video"], judged.fields["right"]
-        chances = (powers / np.bincount(video, powers)[video])[right].clip(min=_LEAST_CHANCE)
+        calibrated, right = TemperatureScaling(**TemperatureScaling.fit(judged)), judged.fields["right"]
+        chances = calibrated.chances(judged.score, judged.fields["video"])[right].clip(min=_LEAST_CHANCE)
         labels = judged.label[right]
         return float(np.exp(np.average(np.log(chances), weights=1 / np.bincount(labels)[labels])))
 

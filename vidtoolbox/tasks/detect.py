@@ -1,7 +1,7 @@
 """Labelled segments, with background between them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from vidtoolbox.evaluation.files import compare
 from vidtoolbox.evaluation.matching import match_activitynet, touches_ambiguous
 from vidtoolbox.registry import TASKS, Settings
 from vidtoolbox.structures import Annotations, Segments
-from vidtoolbox.tasks.base import Review, Table, Task
+from vidtoolbox.tasks.base import Review, Table, Task, precision_table
 
 _LEAST_TIOU = 0.5
 
@@ -24,13 +24,20 @@ class Detect(Task):
     """Finds the start, end and class of each action. A segment is right if it overlaps its action by a tIoU of 0.5."""
 
     labels = "segments with a start and an end"
-    metrics = ("DetectionMAP", "ProposalRecall")
+    purpose = "it finds actions with background between them, and they may overlap"
+    metrics: ClassVar[tuple[str, ...]] = ("DetectionMAP", "ProposalRecall")
     main_score = "average_mAP"
 
     def fits(self, annotations: Annotations) -> bool:
         # Trimmed clips may join the training part with one label each.
-        whole = [record for record in annotations.records if record.label is not None]
-        return len(whole) < len(annotations.records) and all(record.trimmed for record in whole)
+        whole = [record for record in annotations.records if record.is_labelled_whole]
+        has_instants_alone = any(r.instants for r in annotations.records) and not any(
+            r.actions for r in annotations.records
+        )
+        return len(whole) < len(annotations.records) and all(r.trimmed for r in whole) and not has_instants_alone
+
+    def could_have_made(self, rows: Sequence[PredictionRow]) -> bool:
+        return not rows or any(start is None or start != end for *_, start, end in rows)
 
     def truth(self, comparison: Comparison) -> Segments:
         return comparison.truth
@@ -53,10 +60,7 @@ class Detect(Task):
     def tables(self, values: Mapping[str, Any]) -> list[Table]:
         tables = []
         if "mAP" in values:
-            rows = [[name, *by.values(), sum(by.values()) / len(by)] for name, by in values["per_class"].items()]
-            rows.append(["mAP", *values["mAP"].values(), values["average_mAP"]])
-            title = f"Average precision by tIoU ({values['protocol']})"
-            tables.append(Table(title, ["Class", *values["mAP"], "Mean"], rows))
+            tables.append(precision_table(values, f"Average precision by tIoU ({values['protocol']})"))
         recalls = [(count, share) for count, share in values.get("AR@AN", {}).items() if count in ("1", "10", "100")]
         if recalls:
             tables.append(Table("Average recall", ["Metric", "Value"], [(f"AR@{n}", share) for n, share in recalls]))

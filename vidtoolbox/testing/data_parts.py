@@ -15,7 +15,7 @@ from vidtoolbox.errors import DataError, VideoError
 from vidtoolbox.evaluation import Comparison, Metric
 from vidtoolbox.postprocess import PostProcessor
 from vidtoolbox.registry import DATA_SAMPLERS, FORMATS, FRAME_SAMPLERS, METRICS, POST_PROCESSORS, TRANSFORMS, Settings
-from vidtoolbox.structures import SUBSETS, Action, Annotations, ClipLayout, Segments, VideoRecord
+from vidtoolbox.structures import SUBSETS, Action, Annotations, ClipLayout, Segments, VideoRecord, VideoResult
 from vidtoolbox.tasks import task_named
 from vidtoolbox.video import open_video
 
@@ -95,11 +95,14 @@ def check_metric(settings: Settings) -> None:
     metric = METRICS.build_as(Metric, settings)
     clips = [VideoRecord(name, Path(name), "val", name) for name in CLASS_NAMES]
     long_videos = [VideoRecord(name, Path(name), "val", None, (Action(name, 1, 3),)) for name in CLASS_NAMES]
-    records = next((kind for kind in (clips, long_videos) if task_named(metric.task).fits(Annotations(kind))), clips)
+    instants = [VideoRecord(name, Path(name), "val", instants=(Action(name, 1, 1),)) for name in CLASS_NAMES]
+    task, kinds = task_named(metric.task), [Annotations(kind) for kind in (clips, long_videos, instants)]
+    records = task.select(next(filter(task.fits, kinds), kinds[0])).records
     perfect = Segments(video=np.arange(3), label=np.arange(3), score=np.ones(3), segment=np.tile([1.0, 3.0], (3, 1)))
     for found in (perfect, perfect[:1], perfect[:0]):
-        values = metric(Comparison(records, CLASS_NAMES, found))
-        expect(isinstance(values, dict) and values, "A metric gives a dict of named values.")
+        results = [VideoResult(4.0, CLASS_NAMES, found[video : video + 1], 25.0) for video in range(3)]
+        values = metric(Comparison(records, CLASS_NAMES, found, results=results))
+        expect(isinstance(values, dict), "A metric gives a dict of named values.")
         try:
             json.dumps(values, allow_nan=False)
         except (TypeError, ValueError) as error:

@@ -17,7 +17,19 @@ import vidtoolbox
 from vidtoolbox.annotations import read_annotations
 from vidtoolbox.data import UNLABELLED
 from vidtoolbox.demo.footage import make_clips, make_long_videos
-from vidtoolbox.models import Adapter, Backbone, ClipLabels, Head, Loss, Neck, PointLabels, Shape, Shapes, task_of
+from vidtoolbox.models import (
+    Adapter,
+    Backbone,
+    ClipLabels,
+    Head,
+    Loss,
+    Neck,
+    PointLabels,
+    Shape,
+    Shapes,
+    StepLabels,
+    task_of,
+)
 from vidtoolbox.models.shapes import ANY_LENGTH
 from vidtoolbox.registry import MODELS, Settings
 from vidtoolbox.structures import Prediction
@@ -28,6 +40,7 @@ SHAPES: Shapes = {
     "features": (12,),
     "segments": (12, 4),
     "map": (12, 4, 3, 3),
+    "steps": (12, ANY_LENGTH),
     "class_tower": (12, ANY_LENGTH),
     "boundary_tower": (12, ANY_LENGTH),
 }
@@ -58,7 +71,14 @@ def _point_labels() -> dict[str, Tensor]:
     }
 
 
-_LABELS = {ClipLabels: _clip_labels, PointLabels: _point_labels}
+def _step_labels() -> dict[str, Tensor]:
+    """Two stretches with a step of a class, one with none, and one that is all unknown."""
+    distances = torch.full((4, _STEPS, 3), float(_STEPS))
+    distances[0, :, 0] = distances[1, :, 2] = (torch.arange(_STEPS) - 5).abs()
+    return {"distances": distances, "known": (torch.arange(4) < 3)[:, None].expand(4, _STEPS)}
+
+
+_LABELS = {ClipLabels: _clip_labels, PointLabels: _point_labels, StepLabels: _step_labels}
 
 
 def _random(batch: int, shape: Shape) -> Tensor:
@@ -171,7 +191,8 @@ def check_config(
 
 
 def _generated_data(task: Task, folder: Path) -> Path:
-    makers = (partial(make_clips, folder / "clips"), partial(make_long_videos, folder / "long", actions=2))
+    long_videos = partial(make_long_videos, folder / "long", actions=2)
+    makers = (partial(make_clips, folder / "clips"), long_videos, partial(long_videos, as_instants=True))
     for path in (make(train=2, val=1) for make in makers):
         if task.fits(read_annotations(path)):
             return path

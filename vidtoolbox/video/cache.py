@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
+from vidtoolbox.regions import file_of
 from vidtoolbox.runtime.files import cache_root, replacing
 from vidtoolbox.runtime.leases import Lease, leased_bytes
 from vidtoolbox.video.discovery import frame_images
@@ -25,7 +26,8 @@ def cache_budget_bytes() -> int:
 
 def fingerprint(path: Path, settings: object) -> str:
     """A key that changes whenever the video, or the settings that turn it into an array, do."""
-    statuses = [file.stat() for file in (frame_images(path) if path.is_dir() else [path])]
+    whole = file_of(path)
+    statuses = [file.stat() for file in (frame_images(whole) if whole.is_dir() else [whole])]
     versions = [(status.st_size, status.st_mtime_ns, status.st_ctime_ns) for status in statuses]
     return hashlib.sha256(json.dumps([str(path.resolve()), versions, settings], sort_keys=True).encode()).hexdigest()
 

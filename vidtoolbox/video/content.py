@@ -3,6 +3,7 @@
 import hashlib
 from pathlib import Path
 
+from vidtoolbox.regions import file_of
 from vidtoolbox.video.discovery import frame_images
 
 _BLOCK_BYTES, _BLOCKS = 1 << 16, 32
@@ -25,7 +26,7 @@ def content_digest(path: Path) -> str:
 def file_version(path: Path) -> tuple[int, int] | None:
     """What changes when the file is replaced or edited. It is quick enough to ask for every training sample."""
     try:
-        status = path.stat()
+        status = file_of(path).stat()
     except FileNotFoundError:
         return None
     return status.st_size, status.st_mtime_ns

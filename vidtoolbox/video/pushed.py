@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from vidtoolbox.errors import VideoError
+from vidtoolbox.regions import Region
 from vidtoolbox.video.base import VideoInfo, VideoReader, check_frame_size, resize_frame
+from vidtoolbox.video.cropped import cropped, require_inside
 
 Size = tuple[int, int]
 
@@ -21,9 +23,9 @@ class _GrowingInfo(VideoInfo):
 class PushedFrames(VideoReader):
     """Holds each frame, at the sizes that `sizes_for` gives for the video, until it is told to forget it."""
 
-    def __init__(self, sizes_for: Callable[[VideoInfo], Iterable[Size]]) -> None:
+    def __init__(self, sizes_for: Callable[[VideoInfo], Iterable[Size]], region: Region | None = None) -> None:
         super().__init__("<frames>")
-        self._sizes_for, self._sizes = sizes_for, list[Size]()
+        self._sizes_for, self._sizes, self._region = sizes_for, list[Size](), region
         self._edges, self._count, self._start = np.zeros(1024), 0, 0.0
         self._held: deque[dict[Size, np.ndarray]] = deque()
 
@@ -32,6 +34,9 @@ class PushedFrames(VideoReader):
         if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
             given = f"{frame.dtype} {frame.shape}" if isinstance(frame, np.ndarray) else type(frame).__name__
             raise VideoError(f"A frame is a uint8 RGB array of (height, width, 3), not {given}.")
+        if self._region:
+            require_inside(self.path, self._region, *frame.shape[:2])
+            frame = cropped(frame, self._region)
         number = self._count
         if number == 0:
             check_frame_size(self.path, *frame.shape[:2])

@@ -1,6 +1,7 @@
 """ActivityNet's JSON (Caba Heilbron, Escorcia, Ghanem and Niebles, 2015), which many other sets copy."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from vidtoolbox.annotations.base import (
@@ -57,9 +58,12 @@ class ActivityNet(AnnotationFormat):
         if withheld and not any(record.actions for record in withheld):
             records = [record for record in records if record.subset != "test"]
             notes = [f"The {len(withheld)} testing videos have no published labels, and are left out."]
+        # The benchmark itself has a few empty segments, which its evaluator counts as segments.
+        if all(action.start == action.end for record in records for action in record.actions):
+            records = [replace(record, actions=(), instants=record.actions) for record in records]
         return Annotations(records, notes=notes, published=True)
 
     @staticmethod
     def _action(item: dict) -> Action:
-        start, end = item["segment"]
+        start, end = [item["time"]] * 2 if "time" in item and "segment" not in item else item["segment"]
         return Action(item["label"].strip(), finite(start), finite(end))

@@ -15,6 +15,7 @@ from vidtoolbox.annotations.cells import has_header
 from vidtoolbox.annotations.collect import RecordCollector
 from vidtoolbox.annotations.finder import VideoFinder
 from vidtoolbox.errors import DataError, require, some
+from vidtoolbox.regions import Region, looks_like_region, with_region
 from vidtoolbox.registry import FORMATS
 from vidtoolbox.structures import Action, Annotations
 
@@ -31,14 +32,19 @@ _LEFT_OUT = {
 class _Task:
     address: str
     subset: str | None
+    region: Region | None
     is_labelled: bool = False
     actions: list[Action] = field(default_factory=list)
+    choices: list[str] = field(default_factory=list)  # labels of the whole video
     left_out: list[str] = field(default_factory=list)  # keys of _LEFT_OUT
 
 
 @FORMATS.register_module()
 class LabelStudio(AnnotationFormat):
-    """A JSON or JSON-MIN export or webhook body with timeline labels. `fps` is the project's, if the file lacks it."""
+    """A JSON or JSON-MIN export or webhook body, with timeline labels or with choices for whole videos.
+
+    `fps` is the project's frame rate, if the file lacks it.
+    """
 
     layout = "a JSON export of tasks with timeline labels"
 
@@ -59,22 +65,30 @@ class LabelStudio(AnnotationFormat):
         kind = "annotations" if any(entry.get("annotations") for entry in entries) else "predictions"
         collector, names = RecordCollector(path, videos), _VideoNames(videos)
         left: dict[str, list[str]] = defaultdict(list)
+        tasks = {}
         for number, entry in enumerate(entries, 1):
             where = f"task {number}"
             with parsing(path, where, "`data` with a video, and results with `ranges` and `timelinelabels`"):
-                task = self._task(path, where, entry, kind, config)
-            name = names.behind(task.address)
-            for what in task.left_out:
+                tasks[where] = self._task(path, where, entry, kind, config)
+        labels_whole_videos = any(t.choices for t in tasks.values()) and not any(t.actions for t in tasks.values())
+        for where in tasks:
+            task = tasks[where]
+            name = with_region(names.behind(task.address), task.region)
+            if labels_whole_videos and task.is_labelled and not task.choices:
+                task.is_labelled, task.left_out = False, ["unlabelled"]
+            for what in task.left_out + (["other"] if task.choices and not labels_whole_videos else []):
                 left[what].append(name)
             if task.is_labelled:
                 collector.add_video(name, where, task.subset)
             for action in task.actions:
                 collector.add_action(name, action)
+            for choice in task.choices if labels_whole_videos else ():
+                collector.set_label(name, choice)
         records = collector.records()
-        if left.get("other") and not any(record.actions for record in records):
+        if left.get("other") and not any(record.labels for record in records):
             raise DataError(
-                f"{path} holds labels, but none on the timeline: choices and boxes are not read. Label with "
-                "<TimelineLabels> and export as JSON, or list whole videos in a table with the columns video,label."
+                f"{path} holds labels, but none on the timeline, and no choices: boxes are not read. Label with "
+                "<TimelineLabels> or <Choices>, and export as JSON."
             )
         notes = [f"{len(found)} {_LEFT_OUT[what]}: {some(dict.fromkeys(found))}." for what, found in left.items()]
         if kind == "predictions":
@@ -83,8 +97,11 @@ class LabelStudio(AnnotationFormat):
 
     def _task(self, path: Path, where: str, entry: dict[str, Any], kind: str, config: str) -> _Task:
         data = entry["data"]
-        task = _Task(_address(data), subset_named(str(data.get("split", ""))))
+        region = Region.parse(data["region"]) if looks_like_region(str(data.get("region"))) else None
+        task = _Task(_address(data), subset_named(str(data.get("split", ""))), region)
         versions = [version for version in entry.get(kind) or [] if not version.get("was_cancelled")]
+        if kind == "predictions":  # that a model found nothing does not say that nothing happens
+            versions = [version for version in versions if version["result"]]
         if not versions:
             task.left_out.append("unlabelled")
             return task
@@ -94,13 +111,17 @@ class LabelStudio(AnnotationFormat):
         version = max(versions, key=lambda v: (bool(v.get("ground_truth")), v.get("updated_at") or ""))
         values = [region.get("value") or {} for region in version["result"]]
         for value in values:
+            if value.get("choices") and not value.get("ranges"):
+                task.choices += [choice.strip() for choice in value["choices"]]
+                continue
             if not (value.get("timelinelabels") and value.get("ranges")):
                 task.left_out.append("other")
                 continue
             fps = self._frame_rate(path, config, data, values)
             for span in value["ranges"]:  # frames count from 1, both ends included
                 start, end = finite((finite(span["start"]) - 1) / fps), finite(finite(span["end"]) / fps)
-                task.actions += [Action(label.strip(), start, end, where) for label in value["timelinelabels"]]
+                for label in value["timelinelabels"]:
+                    task.actions.append(Action(label.strip(), start, end, where, span["start"] == span["end"]))
         return task
 
     def _frame_rate(self, path: Path, config: str, data: dict[str, Any], values: list[dict[str, Any]]) -> float:

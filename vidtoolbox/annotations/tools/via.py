@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -11,12 +12,13 @@ from vidtoolbox.annotations.base import AnnotationFormat, beginning, finite, par
 from vidtoolbox.annotations.cells import has_header, read_table
 from vidtoolbox.annotations.collect import RecordCollector
 from vidtoolbox.annotations.finder import VideoFinder
+from vidtoolbox.annotations.unknown import ALL_TIME
 from vidtoolbox.errors import DataError, some, suggest
 from vidtoolbox.registry import FORMATS
 from vidtoolbox.structures import Action, Annotations
 
-Region = tuple[str, str, list[float], dict[str, str]]
-"""Where it is in the file, its video, its times, and its values by attribute name."""
+Region = tuple[str, str, list[float] | None, dict[str, list[str]]]
+"""Where it is in the file, its video, its times (None for a shape in the picture), and its values by attribute name."""
 
 _COLUMNS = {
     "files": ["filelist"],
@@ -24,6 +26,7 @@ _COLUMNS = {
     "start": ["temporalsegmentstart"],
     "end": ["temporalsegmentend"],
     "times": ["temporalcoordinates"],
+    "shape": ["spatialcoordinates"],
 }
 _REQUIRED = ("files", "metadata")
 # Most projects do not state their version, but only VIA 3 has these other keys.
@@ -48,7 +51,13 @@ class VIA3(AnnotationFormat):
     def read(self, path: Path, videos: VideoFinder) -> Annotations:
         is_json = beginning(path).lstrip().startswith("{")
         names, regions = _from_project(path) if is_json else ([], list(_from_csv(path)))
-        segments = [region for region in regions if len(region[2]) == 2]
+        spanning = [region for region in regions if len(region[2] or ()) == 2]
+        # Beside segments, single frames usually carry attributes of another kind, such as the objects in view.
+        of_segments = {name for *_, values in spanning for name, value in values.items() if value}
+        single = [
+            r for r in regions if len(r[2] or ()) == 1 and (not spanning or of_segments >= {n for n in r[3] if r[3][n]})
+        ]
+        segments = spanning + single or [region for region in regions if region[2] == []]  # or else whole videos
         used = list(dict.fromkeys(name for *_, values in segments for name, value in values.items() if value))
         if self.attribute is not None and self.attribute not in used:
             raise DataError(f"{path}: no segment has the attribute {self.attribute!r}. {suggest(self.attribute, used)}")
@@ -60,14 +69,21 @@ class VIA3(AnnotationFormat):
         collector, count = RecordCollector(path, videos), 0
         for name in (*names, *(region[1] for region in regions)):
             collector.add_video(_file_name(name))
-        for where, name, (start, end), values in segments:
-            label = values.get(self.attribute, "") if self.attribute else next(filter(None, values.values()), "")
-            if label:
-                count += 1
-                collector.add_action(_file_name(name), Action(label, start, end, where))
+        for where, name, times, values in segments:
+            labels = values.get(self.attribute, []) if self.attribute else next(filter(None, values.values()), [])
+            count += bool(labels)
+            for label in labels:
+                if times:
+                    collector.add_action(_file_name(name), Action(label, times[0], times[-1], where))
+                else:
+                    collector.set_label(_file_name(name), label)
         records, notes = collector.records(), []
+        if any(record.is_labelled_whole for record in records):
+            records = [r if r.is_labelled_whole else replace(r, unknown=(ALL_TIME,)) for r in records]
         if count < len(regions):
-            notes.append(f"{len(regions) - count} regions are single frames or have no label, and are left out.")
+            notes.append(
+                f"{len(regions) - count} regions are shapes, are of another kind, or have no label, and are left out."
+            )
         numbers = sorted({label for record in records for label in record.labels if re.fullmatch(r"[\d,]+", label)})
         if numbers and not is_json and not has_header(path, _COLUMNS, ["times"]):
             notes.append(
@@ -81,13 +97,13 @@ def _file_name(name: str) -> str:
     return unquote(name.rpartition("/")[2]) if "://" in name else name
 
 
-def _named(values: dict[str, Any], attributes: dict[str, Any]) -> dict[str, str]:
+def _named(values: dict[str, Any], attributes: dict[str, Any]) -> dict[str, list[str]]:
     """Attributes by name, and choices by their text in place of their ids."""
     named = {}
     for key, value in values.items():
         options = attributes[key].get("options") or {}
-        text = ", ".join(options.get(choice, choice) for choice in str(value).split(",")) if options else str(value)
-        named[attributes[key]["aname"]] = text.strip()
+        texts = [options.get(choice, choice) for choice in str(value).split(",")] if options else [str(value)]
+        named[attributes[key]["aname"]] = [text.strip() for text in texts if text.strip()]
     return named
 
 
@@ -100,7 +116,7 @@ def _from_project(path: Path) -> tuple[list[str], list[Region]]:
             (
                 f"region {key}",
                 video_of[str(region["vid"])],
-                list(map(finite, region["z"])),
+                None if region.get("xy") and len(region["z"]) < 2 else list(map(finite, region["z"])),
                 _named(region["av"], project["attribute"]),
             )
             for key, region in project["metadata"].items()
@@ -118,6 +134,7 @@ def _from_csv(path: Path) -> Iterator[Region]:
                 times, values = json.loads(cells["times"]), _named(values, json.loads(stated[1]))
             else:
                 times = [cell.replace(",", ".") for cell in (cells["start"], cells["end"]) if cell]
-                values = {key: str(value).strip() for key, value in values.items()}
-            region = where, str(json.loads(cells["files"])[0]), list(map(finite, times)), values
+                values = {key: [text] for key, value in values.items() if (text := str(value).strip())}
+            is_shape = cells.get("shape", "").strip("[] ") and len(times) < 2
+            region = where, str(json.loads(cells["files"])[0]), None if is_shape else list(map(finite, times)), values
         yield region

@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
+import torch
 from torch import Tensor, nn
 
 from vidtoolbox.models.front_ends.base import Piece
 from vidtoolbox.models.heads.base import ClipLabels
-from vidtoolbox.structures import Curve, Segments
+from vidtoolbox.structures import Curve, Segments, VideoRecord
 
 Fields = dict[str, Tensor]
 Network = Callable[[Any], Fields]
@@ -16,7 +18,7 @@ Network = Callable[[Any], Fields]
 
 
 class Decoder(nn.Module, ABC):
-    """Says what the heads' fields mean for a video. Its constructor may ask for `neck` and `class_names`."""
+    """Says what the heads' fields mean. Its constructor may ask for `neck`, `class_names` and `multi_label`."""
 
     labels: ClassVar[type] = ClipLabels
     """The kind of labels that its heads learn from."""
@@ -29,6 +31,11 @@ class Decoder(nn.Module, ABC):
 
     stretch_steps, context_steps = 256, 0
     """Where inputs are sequences: how many steps it takes at a time, and how many it looks back and ahead of them."""
+
+    @classmethod
+    def derive(cls, records: Sequence[VideoRecord], class_names: Sequence[str]) -> dict[str, Any]:
+        """Settings taken from the training videos, where the config names this decoder. The user's own stand."""
+        return {}
 
     def head_labels(self, labels: Mapping[str, Tensor], outputs: Mapping[str, Tensor]) -> Any:
         """A training batch's labels as the heads take them."""
@@ -50,6 +57,10 @@ class Decoder(nn.Module, ABC):
     def candidates(self, raw: Segments) -> Segments:
         """All of a video's rows as rows with one `label` and one `score` each."""
 
+    def on_frames(self, spans: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        """The final (N, 2) spans, moved onto frames with these `edges` where that is what they stand for."""
+        return spans
+
     def curves(self, raw: Segments, duration: float) -> dict[str, Curve]:
         """Values over time, such as "actionness"."""
         return {}
@@ -57,6 +68,11 @@ class Decoder(nn.Module, ABC):
     def output_names(self, class_names: Sequence[str]) -> list[str]:
         """What the labels of its candidates mean."""
         return list(class_names)
+
+
+def blended(scores: Tensor, probes: Tensor, share: Tensor) -> Tensor:
+    """Chances that each stand alone, with their log-odds moved by `share` towards the probes'."""
+    return torch.lerp(scores.logit(eps=1e-6), probes.logit(eps=1e-3), share).sigmoid()
 
 
 def by_row(fields: Fields, piece: Piece) -> Fields:

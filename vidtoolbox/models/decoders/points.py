@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vidtoolbox.errors import require
-from vidtoolbox.models.decoders.base import Decoder, Fields, Network
+from vidtoolbox.models.decoders.base import Decoder, Fields, Network, blended
 from vidtoolbox.models.front_ends.base import Piece
 from vidtoolbox.models.heads.point_labels import PointLabels
 from vidtoolbox.models.necks.base import Neck
@@ -51,9 +51,8 @@ class PointSegments(Decoder):
         back, on = (fields["distances"] * strides[..., None]).unbind(2)
         span = torch.stack([times - back, times + on], dim=2)
         if "probe_logits" in outputs:
-            network, probes = fields["class_scores"], _standing_out(span, outputs["probe_logits"].sigmoid())
-            blended = torch.lerp(network.logit(eps=1e-6), probes.logit(eps=1e-3), outputs["probe_share"])
-            fields = {**fields, "class_scores": blended.sigmoid()}
+            probes = _standing_out(span, outputs["probe_logits"].sigmoid())
+            fields = {**fields, "class_scores": blended(fields["class_scores"], probes, outputs["probe_share"])}
         return {**fields, "time": times, "valid": valid > 0, "span": span}
 
     def rows(self, network: Network, piece: Piece) -> Fields:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from vidtoolbox.errors import require_count
-from vidtoolbox.models.decoders.base import Decoder, Fields, Network, by_row
+from vidtoolbox.models.decoders.base import Decoder, Fields, Network, blended, by_row
 from vidtoolbox.models.front_ends.base import Piece
 from vidtoolbox.ops import namespace
 from vidtoolbox.registry import MODELS
@@ -20,16 +20,18 @@ class WholeVideo(Decoder):
 
     auto_settings: ClassVar[Mapping[str, str]] = {"max_steps": "pooled_steps"}
 
-    def __init__(self, max_steps: int = 256) -> None:
+    def __init__(self, max_steps: int = 256, multi_label: bool = False) -> None:
         super().__init__()
         require_count(max_steps=max_steps)
-        self.stretch_steps = max_steps
+        self.stretch_steps, self.multi_label = max_steps, multi_label
 
     def complete(self, fields: Fields, outputs: Mapping[str, Tensor]) -> Fields:
         if "probe_logits" not in outputs:
             return fields
-        network, probes = fields["class_scores"].clamp(min=1e-12).log(), outputs["probe_logits"].mean(dim=1)
-        return {**fields, "class_scores": torch.lerp(network, probes, outputs["probe_share"]).softmax(dim=1)}
+        scores, probes, share = fields["class_scores"], outputs["probe_logits"].mean(dim=1), outputs["probe_share"]
+        if self.multi_label:
+            return {**fields, "class_scores": blended(scores, probes.sigmoid(), share)}
+        return {**fields, "class_scores": torch.lerp(scores.clamp(min=1e-12).log(), probes, share).softmax(dim=1)}
 
     def rows(self, network: Network, piece: Piece) -> Fields:
         places = {"segment": torch.from_numpy(piece.spans), "length": torch.from_numpy(piece.lengths)}

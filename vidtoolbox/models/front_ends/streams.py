@@ -19,6 +19,7 @@ from vidtoolbox.models.front_ends.base import Cutter, FrontEnd
 from vidtoolbox.models.front_ends.step_cutter import BATCH_STEPS, Cutters, StepCutter
 from vidtoolbox.models.heads.base import ClipLabels
 from vidtoolbox.models.heads.point_labels import PointLabels
+from vidtoolbox.models.heads.step_heads import StepLabels
 from vidtoolbox.models.shapes import ANY_LENGTH
 from vidtoolbox.models.streams.base import Adapter, ExportInputs
 from vidtoolbox.models.streams.probe import LinearProbe, examples_of
@@ -26,7 +27,7 @@ from vidtoolbox.registry import MODELS, Settings
 from vidtoolbox.structures import VideoRecord
 from vidtoolbox.video import VideoInfo, VideoReader
 
-_DATASETS: dict[type, str] = {ClipLabels: "LabelledSteps", PointLabels: "ActionSteps"}
+_DATASETS: dict[type, str] = {ClipLabels: "LabelledSteps", PointLabels: "ActionSteps", StepLabels: "EveryStep"}
 
 
 @MODELS.register_module()

@@ -19,10 +19,14 @@ class ClipLabels:
     window: Tensor  # (B, 2) its own span, in seconds
     action: Tensor  # (B, 2) the span of the action that it overlaps most
     action_label: Tensor  # (B,) that action's class
+    tags: Tensor | None = None  # (B, classes) booleans, where a video may have several labels
 
 
 class Head(nn.Module, ABC):
-    """Owns a target, a loss and a prediction. Its constructor may ask for `shapes`, `num_classes` and `background`."""
+    """Owns a target, a loss and a prediction.
+
+    Its constructor may ask for `shapes`, `num_classes`, `background` and `multi_label`.
+    """
 
     provides: tuple[str, ...] = ()
     """The fields that `predict` gives. A head with none serves training alone."""

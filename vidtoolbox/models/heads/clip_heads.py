@@ -13,6 +13,11 @@ from vidtoolbox.models.losses.base import Loss
 from vidtoolbox.registry import MODELS, Settings
 
 
+def as_choices(log_odds: Tensor) -> Tensor:
+    """(..., 2) logits of yes and no, on which any loss for classes works."""
+    return torch.stack([log_odds, torch.zeros_like(log_odds)], dim=-1)
+
+
 class LinearHead(Head):
     """Dropout and one dense layer. Time and space in the input are averaged, or with `pool="flatten"` kept apart."""
 
@@ -42,7 +47,10 @@ class LinearHead(Head):
 
 @MODELS.register_module()
 class ClassificationHead(LinearHead):
-    """The class of a clip, with background as one more in a detector. An `auxiliary` one only adds a loss."""
+    """The class of a clip, with background as one more in a detector. An `auxiliary` one only adds a loss.
+
+    With `multi_label`, each class is a choice of its own between having the label and not.
+    """
 
     def __init__(
         self,
@@ -50,20 +58,24 @@ class ClassificationHead(LinearHead):
         background: bool = False,
         auxiliary: bool = False,
         loss: Settings | None = None,
+        multi_label: bool = False,
         **linear: Any,
     ) -> None:
         super().__init__(outputs=num_classes + background, loss=loss or {"type": "CrossEntropyLoss"}, **linear)
-        self.num_classes = num_classes
+        self.num_classes, self.multi_label = num_classes, multi_label
         self.provides = () if auxiliary else ("class_scores",)
 
     def loss(self, output: Tensor, labels: ClipLabels) -> Tensor:
+        if labels.tags is not None:
+            return self.criterion(as_choices(output).flatten(0, 1), (~labels.tags).long().flatten())
         return self.criterion(output, labels.label, labels.overlap * (labels.label < self.num_classes))
 
     def predict(self, output: Tensor) -> dict[str, Tensor]:
-        return {"class_scores": output.softmax(dim=1)[:, : self.num_classes]} if self.provides else {}
+        scores = output.sigmoid() if self.multi_label else output.softmax(dim=1)[:, : self.num_classes]
+        return {"class_scores": scores} if self.provides else {}
 
     def balance(self, shares: Tensor) -> None:
-        self.criterion.balance(shares[: self.linear.out_features])
+        self.criterion.balance(torch.ones(2) if self.multi_label else shares[: self.linear.out_features])
 
 
 @MODELS.register_module()

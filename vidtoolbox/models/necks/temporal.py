@@ -44,6 +44,30 @@ class TemporalPooling(Neck):
 
 
 @MODELS.register_module()
+class DilatedSteps(Neck):
+    """Residual convolutions whose reach doubles with each of the `layers`. They keep every step, as "steps"."""
+
+    auto_settings: ClassVar[Mapping[str, str]] = {"layers": "dilated_layers"}
+
+    def __init__(self, shapes: Shapes, layers: int = 6, dropout: float = 0.1) -> None:
+        super().__init__()
+        require_count(layers=layers)
+        width = shape_of("steps", shapes, self, dimensions=2)[0]
+        self.stem, self.dropout = StepConv(width), nn.Dropout(dropout)
+        self.layers = nn.ModuleList(StepConv(width, 2**number) for number in range(layers))
+        self.last = StepConv(width)
+        self.context = 2**layers + 1  # steps to either side that can change a step
+        self.shapes = {"steps": (width, ANY_LENGTH)}
+
+    def forward(self, outputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        mask = outputs["mask"]
+        x = self.stem(outputs["steps"], mask)
+        for layer in self.layers:
+            x = x + self.dropout(layer(x, mask))
+        return {"steps": self.last(x, mask)}
+
+
+@MODELS.register_module()
 class TemporalPyramid(Neck):
     """TemporalMaxer's pyramid: `levels` rates, each max-pooled from the one before, under two towers that all share.
 

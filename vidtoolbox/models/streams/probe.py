@@ -13,6 +13,7 @@ from vidtoolbox.errors import require
 from vidtoolbox.features import FeatureStore
 from vidtoolbox.models.streams.regression import Regression
 from vidtoolbox.models.streams.vectors import BackboneStream, backbone_extractor
+from vidtoolbox.ops import spans
 from vidtoolbox.registry import MODELS, Settings
 from vidtoolbox.structures import VideoRecord
 from vidtoolbox.video import VideoInfo
@@ -85,11 +86,7 @@ def _clips(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The features of the clips whose classes are known, and whether each class holds at a clip's middle."""
 
-    def within(spans: Sequence[tuple[float, float]]) -> np.ndarray:
-        starts, ends = np.array(spans).reshape(-1, 2).T
-        return ((middles[:, None] >= starts) & (middles[:, None] < ends)).any(axis=1)
-
-    by_class = [within([(a.start, a.end) for a in record.actions if a.label == name]) for name in class_names]
-    targets = np.stack(by_class, axis=1) | (np.array(class_names) == record.label)
-    is_known = ~within(record.ambiguous) & (within([record.within]) if record.within else True)
+    by_class = [spans.holds([(a.start, a.end) for a in record.actions if a.label == n], middles) for n in class_names]
+    targets = np.stack(by_class, axis=1) | np.isin(class_names, record.labels if record.is_labelled_whole else [])
+    is_known = spans.holds(spans.outside(record.untaught, *(record.within or ())), middles)
     return features[np.flatnonzero(is_known)], targets[is_known]

@@ -22,7 +22,10 @@ _EARLIEST_DATE = 1e8  # seconds; a later time can only be a date, counted from 1
 
 @FORMATS.register_module()
 class BORIS(AnnotationFormat):
-    """A .boris project, an export of aggregated or tabular events, or a folder of either. States become segments."""
+    """A .boris project, an export of aggregated or tabular events, or a folder of either.
+
+    States become segments, and point events instants.
+    """
 
     layout = "a .boris project, or BORIS's export of aggregated or tabular events"
     general = True
@@ -49,12 +52,12 @@ class BORIS(AnnotationFormat):
                     collector.add_columns(name, {"Subject": "" if event.subject == NO_SUBJECT else event.subject})
                     if (name, action) in seen:
                         repeats += 1
-                    elif event.end is not None:
+                    else:
                         collector.add_action(name, action)
                         seen.add((name, action))
         notes = _notes(observations)
         if repeats:
-            notes.append(f"{repeats} states repeat another subject's or observation's exactly, and count once.")
+            notes.append(f"{repeats} events repeat another subject's or observation's exactly, and count once.")
         return Annotations(collector.records(), notes=notes + collector.column_notes())
 
 
@@ -74,11 +77,11 @@ def _notes(observations: list[Observation]) -> list[str]:
         notes.append(f"{len(live)} observations are live or of pictures, and are left out: {some(live)}.")
     if empty := [o.name for o in observations if o.media and not _is_used(o)]:
         notes.append(f"{len(empty)} observations have no events, and are left out: {some(empty)}.")
-    if points := sum(len(o.points) for o in used):
-        notes.append(f"{points} point events have no length, and are left out.")
     if cameras := dict.fromkeys(name for o in used for name in o.other_cameras):
         notes.append(f"Only the first player's videos are labelled. Those of the others are left out: {some(cameras)}.")
-    if modified := dict.fromkeys(state.behavior for o in used for state in o.states if state.modifiers.strip("|")):
+    if modified := dict.fromkeys(
+        state.behavior for o in used for state in (*o.states, *o.points) if state.modifiers.strip("|")
+    ):
         notes.append(f"Modifiers are left out of the labels {some(modified)}.")
     return notes
 

@@ -11,8 +11,12 @@ from vidtoolbox.annotations.tools.elan.document import Annotation, Document
 from vidtoolbox.annotations.tools.elan.eaf import read_eaf
 from vidtoolbox.annotations.tools.elan.text_export import is_text_export, read_text_export
 from vidtoolbox.errors import DataError, require_choice, some, suggest
+from vidtoolbox.regions import with_region
 from vidtoolbox.registry import FORMATS
 from vidtoolbox.structures import Action, Annotations
+
+INSTANT_TIER = "instants"
+"""ELAN's annotations need a length. Those in a tier whose name starts like this are instants, at their starts."""
 
 _TIERS_AS_CLASSES = """To make each tier a class: --format 'dict(type=ELAN, label_from="tier")'."""
 
@@ -47,6 +51,7 @@ class ELAN(AnnotationFormat):
         used: dict[str, list[tuple[str, Action]]] = {}  # by tier
         for document in documents:
             name, origin = document.video(videos.on_disk)
+            name = with_region(name, document.region)
             collector.add_video(name)
             for annotation in document.annotations:
                 if self.tiers is not None and annotation.tier not in self.tiers:
@@ -56,7 +61,9 @@ class ELAN(AnnotationFormat):
                     left_out["have no text" if not label else "have no times of their own"] += 1
                     continue
                 start, end = (round(time + origin, 6) for time in annotation.span)
-                action = Action(label, start, end, annotation.where)
+                action = Action(
+                    label, start, start if annotation.tier.startswith(INSTANT_TIER) else end, annotation.where
+                )
                 collector.add_action(name, action)
                 used.setdefault(annotation.tier, []).append((name, action))
         notes = [f"{count} annotations {fault}, and are left out." for fault, count in left_out.items()]

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from vidtoolbox.annotations.finder import VideoFinder
+from vidtoolbox.regions import Region
 from vidtoolbox.structures import Span
 
 _NOT_VIDEO_SUFFIXES = (".eaf", ".wav", ".mp3", ".m4a", ".aac", ".flac", ".aif", ".aiff", ".wma", ".ogg")
@@ -43,6 +44,7 @@ class Document:
     name: str  # the video's too, where none is linked
     links: list[Link] = field(default_factory=list)
     annotations: list[Annotation] = field(default_factory=list)
+    region: Region | None = None
 
     @property
     def video_links(self) -> list[Link]:

@@ -7,13 +7,15 @@ from xml.etree import ElementTree
 from vidtoolbox.annotations.base import parsing, read_text
 from vidtoolbox.annotations.tools.elan.document import Annotation, Document, Link
 from vidtoolbox.errors import DataError
+from vidtoolbox.regions import Region
 from vidtoolbox.structures import Span
 
 
 def read_eaf(file: Path) -> Document:
     root = _parse(file)
     with parsing(file, "its tiers", "annotations that name time slots or other annotations"):
-        return Document(file, file.stem, _links(root), _annotations(root))
+        region = root.findtext("HEADER/PROPERTY[@NAME='region']")
+        return Document(file, file.stem, _links(root), _annotations(root), Region.parse(region) if region else None)
 
 
 def _parse(file: Path) -> ElementTree.Element:

@@ -1,0 +1,87 @@
+"""What a command has found in videos: on the console, and in files."""
+
+import argparse
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from vidtoolbox.cli.printing import print_json, print_table, printable
+from vidtoolbox.errors import VideoError
+from vidtoolbox.outputs import Labelled, Writer, summary
+from vidtoolbox.outputs.ownership import OutputGuard
+from vidtoolbox.outputs.tables import as_plain_data
+from vidtoolbox.structures import VideoResult
+from vidtoolbox.tasks import Task
+
+_SHOWN_LABELS, _SHOWN_SEGMENTS = 5, 20
+
+
+class Results:
+    """The predictions that reach `min_score`, at most `top` of each video, and the videos that failed."""
+
+    def __init__(
+        self,
+        task: Task,
+        min_score: float,
+        sources: Mapping[str, str | Path],
+        outcomes: Sequence[VideoResult | VideoError],
+        top: int | None = None,
+    ) -> None:
+        self.task, self.min_score, self.sources, self.top = task, min_score, sources, top
+        self.outcomes = dict(zip(sources, outcomes))
+        self.failures = {name: error for name, error in self.outcomes.items() if isinstance(error, VideoError)}
+
+    def videos(self, labels_per_video: int | None) -> list[Labelled]:
+        top = self.top or self.task.most_shown(labels_per_video)
+        return [
+            Labelled(name, self.sources[name], result.predictions(self.min_score)[:top], result, self.task.time_columns)
+            for name, result in self.outcomes.items()
+            if isinstance(result, VideoResult)
+        ]
+
+    def show(
+        self, args: argparse.Namespace, writer: Writer | None, targets: Mapping[str, Path], guard: OutputGuard
+    ) -> None:
+        """To the writer's files if there is one, and as JSON or else as a table on standard output."""
+        has_any = len(self.failures) < len(self.outcomes)
+        if writer and has_any:
+            files = writer.write(self.videos(writer.labels_per_video), targets, guard)
+            more = f" and {len(files) - 1} more" if len(files) > 1 else ""
+            print(f"Wrote {files[0]}{more}", file=sys.stderr if args.json else sys.stdout)
+        if args.json:
+            failed = {name: str(error) for name, error in self.failures.items()}
+            print_json(as_plain_data(self.videos(None)) | {"failed_videos": failed})
+        elif has_any and not writer:
+            print_predictions(self.videos(_SHOWN_LABELS), self.top or _SHOWN_SEGMENTS)
+
+    def write_summary(
+        self, path: Path, class_names: Sequence[str], bin_seconds: float | None, guard: OutputGuard
+    ) -> None:
+        videos = {video.name: video for video in self.videos(1)}
+        rows = summary.summarise(
+            {n: videos.get(n) or self.failures[n] for n in self.outcomes}, class_names, bin_seconds
+        )
+        with guard.writing(path):
+            summary.write_summary(path, rows)
+
+    def report_failures(self) -> int:
+        """Returns the exit status."""
+        for failure in self.failures.values():
+            print(printable(f"Error: {failure}"), file=sys.stderr)
+        if 0 < len(self.failures) < len(self.outcomes):
+            print(f"{len(self.failures)} of {len(self.outcomes)} videos could not be read.", file=sys.stderr)
+        return int(bool(self.failures))
+
+
+def print_predictions(videos: Sequence[Labelled], limit: int) -> None:
+    rows: list[list[object]] = []
+    for video in videos:
+        for found in video.predictions[:limit]:
+            rows.append([video.name, found.label, found.score, *video.times_of(found).values()])
+        if not video.predictions:
+            rows.append([video.name, "(nothing found)", "", "", ""])
+        elif len(video.predictions) > limit:
+            rows.append([video.name, f"({len(video.predictions) - limit} more: see --top and --out)", "", "", ""])
+    times = [name.capitalize() + ("" if name == "frame" else " (s)") for name in videos[0].time_columns]
+    columns = ["Video", "Label", "Score", *times]
+    print_table("Predictions, best first", columns, [row[: len(columns)] for row in rows])
