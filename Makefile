@@ -15,6 +15,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	@if command -v tsc >/dev/null; then tsc -p vidtoolbox/report/script; else echo "No tsc: the pages' script is not checked."; fi
 
 install: $(VENV)/.installed
 

@@ -10,5 +10,5 @@ setup(
         *configs,
     ],
     package_dir={"vidtoolbox.configs": "configs"},
-    package_data={"": ["py.typed", "*.template", "page.*"]},
+    package_data={"": ["py.typed", "*.template", "page.*", "*.js"]},
 )

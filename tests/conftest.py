@@ -73,3 +73,23 @@ def detector(tmp_path_factory, segments_table):
     folder = tmp_path_factory.mktemp("detector")
     vidtoolbox.train("c3d_tiny", segments_table, folder, {"train_cfg.max_iters": 30})
     return folder / "model.safetensors"
+
+
+@pytest.fixture(scope="session")
+def siglip(tmp_path_factory):
+    """A tiny one with random weights, in place of the pretrained models."""
+    import torch
+    import transformers
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 48}
+    words = "<pad> <unk> a of video photo person doing . rise fall slide left right".split()
+    folder = tmp_path_factory.mktemp("siglip")
+    text = {**sizes, "vocab_size": len(words), "max_position_embeddings": 12, "bos_token_id": 0, "eos_token_id": 0}
+    torch.manual_seed(0)
+    config = transformers.SiglipConfig(text_config=text, vision_config={**sizes, "image_size": 32, "patch_size": 8})
+    transformers.SiglipModel(config).save_pretrained(folder)
+    tokenizer = Tokenizer(models.WordLevel({word: number for number, word in enumerate(words)}, "<unk>"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<pad>").save_pretrained(folder)
+    return str(folder)

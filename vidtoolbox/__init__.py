@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vidtoolbox.errors import VidtoolboxError
+    from vidtoolbox.finding.from_text import from_text
+    from vidtoolbox.finding.search import search
     from vidtoolbox.inference.predictor import load
     from vidtoolbox.recipes.cross_validate import cross_validate
     from vidtoolbox.recipes.train import train
     from vidtoolbox.video import open_video
 
 __version__ = "0.2.0.dev0"
-__all__ = ["VidtoolboxError", "cross_validate", "load", "open_video", "train"]
+__all__ = ["VidtoolboxError", "cross_validate", "from_text", "load", "open_video", "search", "train"]
 
 # Torch's idle threads would otherwise spin for milliseconds, on cores that the decoder or another program needs.
 os.environ.setdefault("GOMP_SPINCOUNT", "5000")
@@ -20,6 +22,8 @@ os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 # Imported on first use, so that `--help`, `eval` and `check` never pay for torch.
 _HOMES = {
     "VidtoolboxError": "errors",
+    "from_text": "finding.from_text",
+    "search": "finding.search",
     "load": "inference.predictor",
     "open_video": "video",
     "train": "recipes.train",

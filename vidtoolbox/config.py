@@ -13,7 +13,8 @@ from typing import Any
 from mmengine.config import Config
 
 from vidtoolbox import plugins
-from vidtoolbox.errors import ConfigError, PluginError, VidtoolboxError, require, suggest
+from vidtoolbox.errors import ConfigError, PluginError, VidtoolboxError, one_per_line, require, suggest
+from vidtoolbox.mmaction_names import mmaction_advice
 
 SECTIONS = (
     "custom_hooks custom_imports data default_hooks load_from log_processor model optim_wrapper param_scheduler "
@@ -47,6 +48,10 @@ def find_config(name: str | Path, beside: Path = Path()) -> Path:
     if (path := beside / Path(name).expanduser()).is_file():
         return path
     package, _, wanted = str(name).rpartition("::")
+    require(
+        package != "mmaction",
+        f'{name} is a config of MMAction2, whose parts are not ours. Start from _base_ = "vidtoolbox::tdn_svw".',
+    )
     folder = config_folders().get(package)
     require(folder or not package, f"{name}: no installed package {package!r} has configs. Install it first.")
     if folder and (folder / wanted).is_file():
@@ -64,7 +69,6 @@ def find_config(name: str | Path, beside: Path = Path()) -> Path:
 def load_config(name: str | Path, options: Mapping[str, Any] | None = None) -> Config:
     """Read a config with its bases, apply dotted `options`, and import its `custom_imports`."""
     path = find_config(name).resolve()
-
     try:
         with tempfile.TemporaryDirectory() as scratch:
             cfg = Config.fromfile(
@@ -75,9 +79,20 @@ def load_config(name: str | Path, options: Mapping[str, Any] | None = None) -> C
     except Exception as error:  # a config is the user's code, and may raise anything
         raise ConfigError(f"The config {path} cannot be read: {type(error).__name__}: {error}") from error
     cfg = Config({key: value for key, value in cfg.items() if not key.startswith("_")}, filename=str(path))
+    if path.suffix in (".yaml", ".yml"):
+        cfg = Config(_with_exponents_read(cfg.to_dict()), filename=str(path))
     apply_options(cfg, options or {})
     _import_custom_modules(cfg.get("custom_imports") or {}, path.parent)
     return cfg
+
+
+def _with_exponents_read(value: Any) -> Any:
+    """PyYAML takes 1e-3, with no decimal point, for text."""
+    if isinstance(value, dict):
+        return {key: _with_exponents_read(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_exponents_read(item) for item in value]
+    return float(value) if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d*)?[eE][-+]?\d{1,2}", value) else value
 
 
 def _with_bases_found(path: Path, scratch: Path) -> Path:
@@ -117,6 +132,8 @@ def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
             is_off = isinstance(error, TypeError) and "NoneType" in str(error)
             cause = "the part that it belongs to is None, which leaves that part out." if is_off else error
             raise ConfigError(f"The option {key}={value!r} does not fit the config: {cause}") from error
+    if foreign := [f"{key}: {advice}" for key in cfg if (advice := mmaction_advice(key))]:
+        raise ConfigError(f"Nothing reads these config keys:{one_per_line(foreign)}")
     for key in cfg:
         require(
             key in SECTIONS,

@@ -9,6 +9,7 @@ from mmengine.registry import Registry
 
 from vidtoolbox import plugins
 from vidtoolbox.errors import ConfigError, PartFailure, PluginError, VidtoolboxError, require, suggest
+from vidtoolbox.mmaction_names import mmaction_advice
 
 Settings = Mapping[str, Any]
 """A part's config: `type` names it, and the other keys are its arguments."""
@@ -50,7 +51,8 @@ class PartRegistry(Registry):
             broken = "".join(
                 f" The plugin {package} failed to import: {why}" for package, why in plugins.failures.items()
             )
-            raise ConfigError(f"No {self.name} is called {name!r}. {suggest(name, self.module_dict)}{broken}")
+            advice = mmaction_advice(name) or suggest(name, self.module_dict)
+            raise ConfigError(f"No {self.name} is called {name!r}. {advice}{broken}")
         return part
 
     def build(self, cfg: Settings, **context: Any) -> Any:
@@ -103,8 +105,8 @@ def check_settings(part: Callable[..., Any], settings: Settings, name: str) -> N
     """Refuse the keys that `part` does not read."""
     require(isinstance(settings, Mapping), f"{name} is given as dict(...), not {settings!r}.")
     accepted = parameters(part)
-    for key in settings:
-        require(key in accepted, f"{name} has no setting {key!r}. {suggest(key, accepted)}")
+    for key in (key for key in settings if key not in accepted):
+        raise ConfigError(f"{name} has no setting {key!r}. {mmaction_advice(key, name) or suggest(key, accepted)}")
 
 
 def construct(part: Callable[..., Part], settings: Settings, name: str | None = None) -> Part:

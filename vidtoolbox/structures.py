@@ -85,6 +85,20 @@ class Annotations:
     def subset(self, name: str | None) -> list[VideoRecord]:
         return [record for record in self.records if record.subset == name]
 
+    def renamed(self, names: Mapping[str, str]) -> "Annotations":
+        """With each class under its entry in `names`."""
+        records = [
+            replace(
+                record,
+                label=record.label and names[record.label],
+                tags=record.tags and tuple(sorted({names[tag] for tag in record.tags})),
+                actions=tuple(replace(action, label=names[action.label]) for action in record.actions),
+                instants=tuple(replace(instant, label=names[instant.label]) for instant in record.instants),
+            )
+            for record in self.records
+        ]
+        return replace(self, records=records, class_names=list(dict.fromkeys(map(names.__getitem__, self.class_names))))
+
     def with_records(self, records: list[VideoRecord], *notes: str) -> "Annotations":
         return replace(self, records=records, notes=[*self.notes, *notes])
 

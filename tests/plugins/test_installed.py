@@ -6,7 +6,7 @@ import shutil
 import pytest
 from helpers import QUICK, ROOT, as_options, run_python
 
-from vidtoolbox.scaffold import write_plugin
+from vidtoolbox.scaffold import KINDS, write_plugin
 
 pytestmark = pytest.mark.slow
 
@@ -36,7 +36,7 @@ def root(tmp_path_factory):
         shutil.copytree(ROOT / name, root / "source" / name, ignore=leftovers)
     for name in ("setup.py", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, root / "source")
-    write_plugin(root / "my-plugin")
+    write_plugin(root / "my-plugin", KINDS)
     install(root / "toolbox", root / "source")
     install(root / "plugins", root / "my-plugin", *(root / "source/plugins").iterdir())
     return root
@@ -44,7 +44,7 @@ def root(tmp_path_factory):
 
 def test_plugins_install_pass_their_tests_and_work_in_every_command(root, segments_table):
     assert (root / "toolbox/vidtoolbox/py.typed").exists()
-    assert len(list((root / "toolbox/vidtoolbox/scaffold").glob("*.template"))) == 7
+    assert len(list((root / "toolbox/vidtoolbox/scaffold").glob("kinds/*.template"))) == len(KINDS) > 15
     sites = [root / "toolbox", root / "plugins"]
     tests = [root / "my-plugin/tests", *(root / "source/plugins").glob("*/tests")]
     result = python_with(

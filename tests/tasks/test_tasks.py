@@ -27,7 +27,7 @@ def test_a_new_task_is_a_plugin_of_under_eighty_lines(segments_table, tmp_path):
     command("predict", tmp_path, segments_table.with_name("val_00.mp4"), "--out", tmp_path / "onsets.csv")
     assert (tmp_path / "onsets.csv").read_text().startswith("video,time,label,score\nval_00.mp4,")
     command("report", tmp_path, "--data", segments_table, "--out", tmp_path / "report.html")
-    assert '"hit"' in (tmp_path / "report.html").read_text().partition('"videos":[')[2].partition("</script>")[0]
+    assert ',"found",' in (tmp_path / "report.html").read_text().partition('"videos":[')[2].partition("</script>")[0]
     assert "from the plugin onsets.py" in run_python("-m", "vidtoolbox", "test", tmp_path).stderr
 
 

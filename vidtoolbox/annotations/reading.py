@@ -71,23 +71,11 @@ def _with_tidy_labels(annotations: Annotations, path: Path) -> Annotations:
             raise DataError(f"{path}: the label {name!r} is empty or holds a control character.")
     if all(name == label for name, label in tidy.items()):
         return annotations
-    records = [
-        replace(
-            r,
-            label=r.label and tidy[r.label],
-            tags=r.tags and tuple(sorted({tidy[tag] for tag in r.tags})),
-            actions=tuple(replace(action, label=tidy[action.label]) for action in r.actions),
-            instants=tuple(replace(instant, label=tidy[instant.label]) for instant in r.instants),
-        )
-        for r in annotations.records
-    ]
-    names = list(dict.fromkeys(tidy.values()))
-    class_ids = {number: tidy_label(name) for number, name in annotations.class_ids.items()}
+    tidied = annotations.renamed(tidy)
     return replace(
-        annotations,
-        records=records,
-        class_names=sorted(names) if list(tidy) == sorted(tidy) else names,
-        class_ids=class_ids,
+        tidied,
+        class_names=sorted(tidied.class_names) if list(tidy) == sorted(tidy) else tidied.class_names,
+        class_ids={number: tidy_label(name) for number, name in annotations.class_ids.items()},
     )
 
 

@@ -4,6 +4,7 @@ import argparse
 import ast
 import logging
 import re
+from pathlib import Path
 from typing import Any
 
 from vidtoolbox.errors import require_share
@@ -84,6 +85,19 @@ def add_format(parser: argparse.ArgumentParser) -> None:
         type=_value,
         metavar="NAME",
         help="the annotation format, or dict(type=NAME, ...) (default: told from the path)",
+    )
+
+
+def add_out(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help=".json, .csv, .vtt, .srt, .eaf, .ls.json (Label Studio) or .html"
+    )
+    add_overwrite(parser)
+
+
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace a file that vidtoolbox did not write, or that was edited"
     )
 
 

@@ -12,9 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="MODEL")
     parser.add_argument("--segments", type=int, metavar="N", help="the segment count that a TDN was trained with")
     parser.add_argument("--classes", type=Path, metavar="FILE", help="class names in order, one on each line")
-    parser.add_argument(
-        "--overwrite", action="store_true", help="replace a file that vidtoolbox did not write, or that was edited"
-    )
+    arguments.add_overwrite(parser)
     arguments.add_options(parser)
 
 

@@ -20,9 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--iters", type=int, default=400, metavar="N", help="training steps for each model (default: 400)"
     )
-    parser.add_argument(
-        "--overwrite", action="store_true", help="replace a file that vidtoolbox did not write, or that was edited"
-    )
+    arguments.add_overwrite(parser)
     arguments.add_device(parser)
 
 

@@ -9,9 +9,7 @@ from vidtoolbox.cli import arguments, unused
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a model file")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.onnx")
-    parser.add_argument(
-        "--overwrite", action="store_true", help="replace a file that vidtoolbox did not write, or that was edited"
-    )
+    arguments.add_overwrite(parser)
     parser.add_argument("--check", metavar="VIDEO", help="also compare the export with the model on this video")
     arguments.add_options(parser)
 

@@ -17,9 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--every", type=float, default=1.0, metavar="SECONDS", help="between rows (default: 1)")
     parser.add_argument("--span", type=float, metavar="SECONDS", help="of each row's clip (default: the stream's own)")
-    parser.add_argument(
-        "--overwrite", action="store_true", help="replace a file that vidtoolbox did not write, or that was edited"
-    )
+    arguments.add_overwrite(parser)
     arguments.add_device(parser)
     arguments.add_options(parser)
 

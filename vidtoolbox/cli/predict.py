@@ -17,12 +17,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a model file")
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="videos, folders of videos, or folders of frames")
-    parser.add_argument(
-        "--out", type=Path, metavar="FILE", help=".json, .csv, .vtt, .srt, .eaf, .ls.json (Label Studio) or .html"
-    )
-    parser.add_argument(
-        "--overwrite", action="store_true", help="replace a file that vidtoolbox did not write, or that was edited"
-    )
+    arguments.add_out(parser)
     parser.add_argument("--clips", type=Path, metavar="DIR", help="also cut each found segment to a clip in DIR")
     parser.add_argument(
         "--draw", type=Path, metavar="DIR", help="also write each video to DIR with its labels drawn on"
@@ -77,16 +72,23 @@ def run(args: argparse.Namespace) -> int:
     if is_resumable:
         require_writable(keep_scores)
 
+    from vidtoolbox.inference.model_file import model_path
     from vidtoolbox.inference.predictor import load
     from vidtoolbox.inference.scoring import analyse_shared
+    from vidtoolbox.outputs.base import Origin
+    from vidtoolbox.runtime.links import short_name
     from vidtoolbox.runtime.processes import is_first_process, process_group
+    from vidtoolbox.splits.seen import Seen
 
     predictor = load(args.model, args.device, (), options, keep_scores)
     with process_group(predictor.model.device):
         outcomes = analyse_shared(partial(predictor.analyse_many, region=WHOLE), list(sources.values()))
     if not is_first_process():
         return 0
-    results = Results(predictor.model.task, predictor.model.min_score, sources, outcomes, args.top)
+    model, named = predictor.model, f"The model is {short_name(model_path(args.model))}."
+    results = Results(
+        Origin(named, model.task, model.min_score, Seen(predictor.card.trained_on)), sources, outcomes, args.top
+    )
     results.show(args, writer, targets, guard)
     say = partial(print, file=sys.stderr if args.json else sys.stdout)
     if args.summary:

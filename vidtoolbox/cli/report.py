@@ -10,9 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a model file")
     arguments.add_data(parser)
     parser.add_argument("--out", type=Path, default=Path("report.html"), metavar="FILE.html")
-    parser.add_argument(
-        "--overwrite", action="store_true", help="replace a file that vidtoolbox did not write, or that was edited"
-    )
+    arguments.add_overwrite(parser)
     arguments.add_subset(parser)
     arguments.add_threshold(parser)
     arguments.add_keep_scores(parser)
@@ -29,24 +27,33 @@ def run(args: argparse.Namespace) -> None:
     guard.check([args.out])
 
     from vidtoolbox.cli.scores import warn_if_trained_on
+    from vidtoolbox.inference.model_file import model_path
     from vidtoolbox.inference.predictor import load
     from vidtoolbox.inference.scoring import test
+    from vidtoolbox.report.entries import trained_on_sentence
     from vidtoolbox.report.page import render_page
     from vidtoolbox.report.results import describe_results
     from vidtoolbox.runtime.files import write_text
+    from vidtoolbox.runtime.links import short_name
+    from vidtoolbox.splits.seen import Seen
     from vidtoolbox.splits.source import DataSource
 
     options = arguments.options_of(args) | arguments.threshold_options(args)
     predictor = load(args.model, args.device, (), options, args.keep_scores)
-    metrics, records, results = test(predictor, args.subset)
-    model = predictor.model
-    data = describe_results(model.task, records, model.class_names, results, metrics, model.min_score, args.out)
-    failed = f", of which {len(metrics['failed_videos'])} could not be read" if metrics["failed_videos"] else ""
-    seen = f"; it was trained on {metrics['trained_on']} of them" if metrics["trained_on"] else ""
+    metrics, records, outcomes = test(predictor, args.subset)
+    model, seen = predictor.model, Seen(predictor.card.trained_on)
+    data = describe_results(model.task, records, model.class_names, outcomes, metrics, model.min_score, args.out)
+    for video, record in zip(data["videos"], records):
+        video["trained_on"] = record in seen
     paths = DataSource(predictor.config["data"]["path"]).paths
+    facts = [
+        f"The model is {short_name(model_path(args.model))}, and it was scored on {len(records)} videos.",
+        trained_on_sentence(metrics["trained_on"], len(records)),
+        *model.task.doubts(metrics),
+    ]
     data |= {
-        "title": f"{type(model).__name__} on {' and '.join('/'.join(path.absolute().parts[-2:]) for path in paths)}",
-        "subtitle": f"{len(model.class_names)} classes, scored on {len(records)} videos{failed}{seen}",
+        "title": f"Results on {' and '.join(map(short_name, paths))}",
+        "facts": facts + data["facts"],
         "history": predictor.card.history,
     }
     with guard.writing(args.out):

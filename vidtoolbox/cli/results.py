@@ -3,38 +3,39 @@
 import argparse
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from vidtoolbox.cli.printing import print_json, print_table, printable
 from vidtoolbox.errors import VideoError
 from vidtoolbox.outputs import Labelled, Writer, summary
+from vidtoolbox.outputs.base import Origin
 from vidtoolbox.outputs.ownership import OutputGuard
 from vidtoolbox.outputs.tables import as_plain_data
 from vidtoolbox.structures import VideoResult
-from vidtoolbox.tasks import Task
 
 _SHOWN_LABELS, _SHOWN_SEGMENTS = 5, 20
 
 
 class Results:
-    """The predictions that reach `min_score`, at most `top` of each video, and the videos that failed."""
+    """The predictions that reach the threshold, at most `top` of each video, and the videos that failed."""
 
     def __init__(
         self,
-        task: Task,
-        min_score: float,
+        origin: Origin,
         sources: Mapping[str, str | Path],
         outcomes: Sequence[VideoResult | VideoError],
         top: int | None = None,
     ) -> None:
-        self.task, self.min_score, self.sources, self.top = task, min_score, sources, top
+        self.origin, self.sources, self.top = origin, sources, top
         self.outcomes = dict(zip(sources, outcomes))
         self.failures = {name: error for name, error in self.outcomes.items() if isinstance(error, VideoError)}
 
-    def videos(self, labels_per_video: int | None) -> list[Labelled]:
-        top = self.top or self.task.most_shown(labels_per_video)
+    def videos(self, labels_per_video: int | None, with_every_score: bool = False) -> list[Labelled]:
+        task, min_score = self.origin.task, 0.0 if with_every_score else self.origin.threshold
+        top = self.top or task.most_shown(labels_per_video)
         return [
-            Labelled(name, self.sources[name], result.predictions(self.min_score)[:top], result, self.task.time_columns)
+            Labelled(name, self.sources[name], result.predictions(min_score)[:top], result, task.time_columns)
             for name, result in self.outcomes.items()
             if isinstance(result, VideoResult)
         ]
@@ -44,12 +45,13 @@ class Results:
     ) -> None:
         """To the writer's files if there is one, and as JSON or else as a table on standard output."""
         has_any = len(self.failures) < len(self.outcomes)
+        failed = {name: str(error) for name, error in self.failures.items()}
         if writer and has_any:
-            files = writer.write(self.videos(writer.labels_per_video), targets, guard)
+            writer.origin = replace(self.origin, failures=failed)
+            files = writer.write(self.videos(writer.labels_per_video, writer.takes_every_score), targets, guard)
             more = f" and {len(files) - 1} more" if len(files) > 1 else ""
             print(f"Wrote {files[0]}{more}", file=sys.stderr if args.json else sys.stdout)
         if args.json:
-            failed = {name: str(error) for name, error in self.failures.items()}
             print_json(as_plain_data(self.videos(None)) | {"failed_videos": failed})
         elif has_any and not writer:
             print_predictions(self.videos(_SHOWN_LABELS), self.top or _SHOWN_SEGMENTS)
@@ -85,3 +87,10 @@ def print_predictions(videos: Sequence[Labelled], limit: int) -> None:
     times = [name.capitalize() + ("" if name == "frame" else " (s)") for name in videos[0].time_columns]
     columns = ["Video", "Label", "Score", *times]
     print_table("Predictions, best first", columns, [row[: len(columns)] for row in rows])
+
+
+def print_ranked(videos: Sequence[Labelled]) -> None:
+    """The segments of all videos in one order."""
+    rows = [(video.name, f.label, f.score, f.start, f.end) for video in videos for f in video.predictions]
+    ranked = sorted(rows, key=lambda row: -row[2])
+    print_table("Results, best first", ["Video", "Label", "Similarity", "Start (s)", "End (s)"], ranked)

@@ -3,6 +3,7 @@
 from vidtoolbox.data.clip_dataset import ClipDataset
 from vidtoolbox.data.dataset import UNLABELLED, TrainingSet
 from vidtoolbox.data.frame_sampling import DenseSampling, FrameSampler, SegmentSampling
+from vidtoolbox.data.photometric import ColorJitter, RandomErasing
 from vidtoolbox.data.samplers import ClassBalancedSampler, ProposalBalancedSampler, Sampler, ShuffleSampler
 from vidtoolbox.data.step_datasets import LabelledSteps
 from vidtoolbox.data.timed_steps import ActionSteps, EveryStep
@@ -18,12 +19,14 @@ __all__ = [
     "ClassBalancedSampler",
     "Clip",
     "ClipDataset",
+    "ColorJitter",
     "DenseSampling",
     "EveryStep",
     "FrameSampler",
     "LabelledSteps",
     "Preprocessing",
     "ProposalBalancedSampler",
+    "RandomErasing",
     "Sampler",
     "SegmentSampling",
     "ShuffleSampler",

@@ -8,10 +8,11 @@ import numpy as np
 from vidtoolbox.data.dataset import Sample, TrainingSet
 from vidtoolbox.data.frame_sampling import FrameSampler
 from vidtoolbox.data.frame_store import FrameStore
+from vidtoolbox.data.mmcv_transforms import build_transform
 from vidtoolbox.data.transforms import Clip, Transform, WarpTransform
 from vidtoolbox.data.warp import Undrawn, Warp
 from vidtoolbox.features.preprocessing import Preprocessing, check_resize
-from vidtoolbox.registry import DATASETS, TRANSFORMS, Settings
+from vidtoolbox.registry import DATASETS, Settings
 from vidtoolbox.structures import VideoRecord
 from vidtoolbox.video import Resize
 
@@ -36,8 +37,7 @@ class FrameDataset(TrainingSet):
         check_resize(resize, preprocessing.crop)
         self.preprocessing = preprocessing
         self.pipeline = [
-            TRANSFORMS.build_as(Transform, step, crop_size=preprocessing.crop, class_names=class_names)
-            for step in pipeline
+            build_transform(step, crop_size=preprocessing.crop, class_names=class_names) for step in pipeline
         ]
         self.store = FrameStore([record.path for record in records], resize, reader)
 

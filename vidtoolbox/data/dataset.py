@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,13 @@ class TrainingSet(ABC):
     @abstractmethod
     def sample(self, index: int, rng: np.random.Generator) -> Sample:
         """One augmented sample. All randomness comes from `rng`."""
+
+    def caption(self, labels: Mapping[str, Any]) -> str:
+        """A sample's labels in words, for `browse`."""
+        if "tags" in labels:
+            return ", ".join(np.array(self.class_names)[labels["tags"]]) or "no label"
+        name = [*self.class_names, "background", "neither an action nor background"][labels["label"]]
+        return "{}, from {:.1f} to {:.1f} s".format(name, *labels["window"])
 
     def label_whole_videos(self) -> None:
         """One sample for each record. Of several labels, samplers see the rarest. Having none is background."""

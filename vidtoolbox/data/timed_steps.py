@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,11 @@ from vidtoolbox.ops import spans
 from vidtoolbox.ops.overlap import intersection
 from vidtoolbox.registry import DATASETS
 from vidtoolbox.structures import Segments, frames_of_instants, middles
+
+
+def _in_words(actions: Iterable[tuple[str, Any]]) -> str:
+    in_order = sorted(actions, key=lambda action: action[1][0])
+    return "; ".join(f"{name} in steps {first:.0f} to {stop:.0f}" for name, (first, stop) in in_order) or "background"
 
 
 class TimedSteps(StepDataset):
@@ -85,6 +90,10 @@ class ActionSteps(TimedSteps):
             for stride in np.unique(self.class_strides)
         )
 
+    def caption(self, labels: Mapping[str, Any]) -> str:
+        actions = zip(labels["action_labels"], labels["actions"])
+        return _in_words((self.class_names[label], span) for label, span in actions if label != UNLABELLED)
+
     def _most_in_a_stretch(self, spans: np.ndarray) -> int:
         reach = self.length * math.exp(self.stretch)
         starts, ends = np.sort(spans, axis=0).T
@@ -109,6 +118,10 @@ class ActionSteps(TimedSteps):
 @DATASETS.register_module()
 class EveryStep(TimedSteps):
     """Stretches with each step's distance from the nearest instant or state of each class."""
+
+    def caption(self, labels: Mapping[str, Any]) -> str:
+        holds = [*zip(self.class_names, labels["distances"].T == 0), ("unknown or padding", ~labels["known"])]
+        return _in_words((name, run) for name, steps in holds for run in spans.runs(steps))
 
     def action_steps(self, video: int) -> Segments:
         """An instant is the one step that holds the middle of its frame."""

@@ -147,13 +147,21 @@ def _set_first_weights(cfg: Config, model: VideoModel, run: Run, identity: Mappi
 
 def _loader(cfg: Config, model: VideoModel, run: Run) -> DataLoader:
     settings = construct(LoaderSettings, cfg.get("train_dataloader", {}), "train_dataloader")
-    name, context = model.front_end.dataset(model.decoder.labels)
-    context |= {"records": run.split.train, "class_names": model.class_names}
-    samples = DATASETS.build_as(TrainingSet, {"type": name, **settings.dataset}, **context)
-    sampler = DATA_SAMPLERS.build_as(Sampler, settings.sampler, labels=samples.labels, class_names=model.class_names)
+    samples, sampler = training_samples(model, settings, run.split.train)
     balance_losses(model, sampler)
     plan = BatchPlan(sampler, settings.batch_size, cfg.randomness.seed, processes.rank(), processes.process_count())
     return build_loader(samples, plan, settings, run.device, run.data.versions)
+
+
+def training_samples(
+    model: VideoModel, settings: LoaderSettings, records: Sequence[VideoRecord]
+) -> tuple[TrainingSet, Sampler]:
+    name, context = model.front_end.dataset(model.decoder.labels)
+    context |= {"records": records, "class_names": model.class_names}
+    samples = DATASETS.build_as(TrainingSet, {"type": name, **settings.dataset}, **context)
+    return samples, DATA_SAMPLERS.build_as(
+        Sampler, settings.sampler, labels=samples.labels, class_names=model.class_names
+    )
 
 
 def balance_losses(model: VideoModel, sampler: Sampler) -> None:
@@ -194,7 +202,7 @@ def _train_and_save(runner: VideoRunner, checkpoint: dict[str, Any] | None, cfg:
 
 
 def _final_scores(runner: Any, split: Split) -> dict[str, Any]:
-    """The last weights are the model: no epoch is picked on the scored videos."""
+    """No weights have been picked on the scored videos."""
     if not split.scored:
         return {}
     values = runner.val_loop.score(split.scored)

@@ -10,7 +10,7 @@ from typing import Any
 
 from mmengine.hooks import Hook
 
-from vidtoolbox.engine import checkpoints
+from vidtoolbox.engine import checkpoints, training_aids  # noqa: F401
 from vidtoolbox.errors import require_count
 from vidtoolbox.registry import HOOKS
 from vidtoolbox.runtime import processes

@@ -52,7 +52,7 @@ class TrainLoop(BaseLoop):
         self.val_every = (schedule.val_interval or self.max_iters) * (self.epoch_length if by_epochs else 1)
         self.iter = self.epoch = 0
         self.damaged: dict[str, str] = {}
-        self.stop_training = False  # MMEngine's EarlyStoppingHook sets it
+        self.stop_training = False  # hooks set it
 
     def run(self) -> None:
         self.epoch = self.iter // self.epoch_length

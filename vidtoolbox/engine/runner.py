@@ -48,6 +48,9 @@ class VideoRunner(Runner):
     runs_after = 0
     """How many runs of about this length the command will go on to, for the estimate of its time."""
 
+    final_weights: Mapping[str, torch.Tensor] | None = None
+    """Where a hook sets these, they take the place of the last weights."""
+
     def __init__(
         self,
         cfg: Config,
@@ -100,6 +103,8 @@ class VideoRunner(Runner):
                 checkpoints.restore(self, checkpoint)
             self.optim_wrapper.initialize_count_status(self.model, self.iter, self.max_iters)
             self.train_loop.run()
+            if self.final_weights is not None:
+                self.network.load_state_dict(self.final_weights)
         finally:
             for hook in self.hooks:
                 getattr(hook, "close", lambda: None)()

@@ -25,6 +25,7 @@ from vidtoolbox.video.shared import Retimed, share
 
 STORED = np.float16
 _SECONDS_AHEAD = 12  # that one extractor may be of another
+_LONG_SECONDS = 120  # from which a video shows its own progress
 _SHARED_FROM_PIXELS = 400_000  # smaller frames decode quickly, and gain more from extracting many videos at once
 
 
@@ -146,7 +147,10 @@ class FeatureStore:
                 writers = {name: opened.enter_context(entry) for name, entry in entries.items()}
                 times = StepClock(video.info, self.rate).times()
                 starts_row = {n: np.diff(_rows(times, self._row_seconds[n]), prepend=-1) > 0 for n in names}
-                for number, step in enumerate(opened.enter_context(closing(self.side_by_side(video, names)))):
+                steps: Iterable[dict[str, np.ndarray]] = opened.enter_context(closing(self.side_by_side(video, names)))
+                if len(times) > _LONG_SECONDS * self.rate:
+                    steps = track(steps, len(times), f"Steps of {path.name}")
+                for number, step in enumerate(steps):
                     for name in (name for name in names if starts_row[name][number]):
                         writers[name](step[name])
         except VideoError as error:

@@ -1,6 +1,7 @@
 """Running a model on labelled videos and scoring it. Several processes each take a share of the videos."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 
 from torch import distributed
 
+from vidtoolbox.annotations.cells import heading
 from vidtoolbox.errors import DataError, VideoError, some, suggest
 from vidtoolbox.evaluation import Comparison, Metric, score
 from vidtoolbox.inference.predictor import Predictor
@@ -18,7 +20,7 @@ from vidtoolbox.runtime.processes import process_count, rank
 from vidtoolbox.splits.seen import Seen
 from vidtoolbox.splits.source import DataSource
 from vidtoolbox.splits.splitter import scored_part
-from vidtoolbox.structures import VideoRecord, VideoResult
+from vidtoolbox.structures import Annotations, VideoRecord, VideoResult
 from vidtoolbox.tasks import Task
 
 logger = logging.getLogger(__name__)
@@ -86,7 +88,7 @@ def labelled_videos(predictor: Predictor, subset: str | None = None) -> list[Vid
     model.task.require_fit(annotations, source)
     if model.task.is_multi_label(annotations) and model.task.multi_label_form().metrics != model.task.metrics:
         raise DataError(f"{source} gives videos several labels, and the model was trained to give one.")
-    annotations = model.task.select(annotations)
+    annotations = _spelt_as(model.task.select(annotations), model.class_names)
     for note in annotations.notes:
         logger.warning("%s", note)
     records = scored_part(annotations, subset, Seen(predictor.card.trained_on), model.reader)
@@ -96,13 +98,20 @@ def labelled_videos(predictor: Predictor, subset: str | None = None) -> list[Vid
     return records
 
 
-def test(
-    predictor: Predictor, subset: str | None = None
-) -> tuple[dict[str, Any], list[VideoRecord], list[VideoResult | None]]:
-    """The scores, with the scored videos and their results."""
+def _spelt_as(annotations: Annotations, class_names: Sequence[str]) -> Annotations:
+    """A model's "jump rope" is the data's "JumpRope", where that is the only class that it could be."""
+    spellings = Counter(map(heading, class_names))
+    by_letters = {heading(name): name for name in class_names if spellings[heading(name)] == 1 and heading(name)}
+    names = {name: by_letters.get(heading(name), name) for name in annotations.class_names}
+    changes = any(old != new for old, new in names.items()) and len(set(names.values())) == len(names)
+    return annotations.renamed(names) if changes else annotations
+
+
+def test(predictor: Predictor, subset: str | None = None) -> tuple[dict[str, Any], list[VideoRecord], list[Outcome]]:
+    """The scores, with the scored videos and their outcomes."""
     model = predictor.model
     metrics = model.task.build_metrics(predictor.config.get("val_evaluator"))
     records = labelled_videos(predictor, subset)
     outcomes = analyse_shared(partial(predictor.analyse_many, region=WHOLE), [record.path for record in records])
     scorer = Scorer(model.task, metrics, model.class_names, model.min_score, Seen(predictor.card.trained_on))
-    return scorer(records, outcomes), records, results_of(outcomes)
+    return scorer(records, outcomes), records, outcomes

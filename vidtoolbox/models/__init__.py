@@ -13,7 +13,7 @@ from vidtoolbox.models.front_ends.base import FrontEnd, Piece
 from vidtoolbox.models.front_ends.clips import SampledClips, WindowClips
 from vidtoolbox.models.front_ends.streams import Streams
 from vidtoolbox.models.heads.base import ClipLabels, Head
-from vidtoolbox.models.heads.clip_heads import ActionnessHead, ClassificationHead, ProposalHead
+from vidtoolbox.models.heads.clip_heads import ActionnessHead, ClassificationHead, ProposalHead, SimilarityHead
 from vidtoolbox.models.heads.point_heads import PointBoundaryHead, PointClassHead
 from vidtoolbox.models.heads.point_labels import PointLabels
 from vidtoolbox.models.heads.step_heads import InstantHead, StateHead, StepLabels
@@ -79,6 +79,7 @@ __all__ = [
     "Segmenter",
     "Shape",
     "Shapes",
+    "SimilarityHead",
     "Spotter",
     "SquaredErrorLoss",
     "StateHead",

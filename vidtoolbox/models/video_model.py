@@ -23,6 +23,10 @@ from vidtoolbox.registry import MODELS, POST_PROCESSORS, READERS, Settings
 from vidtoolbox.structures import Segments, VideoResult
 from vidtoolbox.tasks import Task, task_named
 
+Labels = Mapping[str, Tensor]
+Mixture = Sequence[tuple[float, Labels]]
+"""The labels of each part of blended inputs, after its share."""
+
 _UNNAMED_IN_KEYS = ("front_end", "decoder")
 
 
@@ -103,8 +107,9 @@ class VideoModel(nn.Module):
         provider: dict[str, str] = {}
         for name, head in self.named_heads().items():
             require(
-                head.learns_from is self.decoder.labels,
-                f"The head {name!r}: {type(head).__name__} learns from {head.learns_from.__name__}, "
+                self.decoder.labels in head.label_kinds(),
+                f"The head {name!r}: {type(head).__name__} learns from "
+                f"{' or '.join(kind.__name__ for kind in head.label_kinds())}, "
                 f"but {type(self).__name__} gives {self.decoder.labels.__name__}.",
             )
             for field in head.provides:
@@ -158,18 +163,28 @@ class VideoModel(nn.Module):
         """Called once before training, and never for a saved model."""
         self.front_end.init_weights()
 
-    def forward(self, inputs: Any, labels: Mapping[str, Tensor] | None = None) -> dict[str, Tensor]:
+    def forward(self, inputs: Any, labels: Labels | Mixture | None = None) -> dict[str, Tensor]:
         """With labels, each head's loss. Without, the fields that the heads provide."""
         outputs = self.front_end(inputs)
         outputs = {**outputs, **self.neck(outputs)} if self.neck else outputs
-        heads = self.named_heads()
         if labels is not None:
-            targets = self.decoder.head_labels(self.front_end.repeat_labels(labels), outputs)
-            return {name: h.loss_weight * h.loss(h(outputs[h.input]), targets) for name, h in heads.items()}
+            return self._losses(outputs, [(1.0, labels)] if isinstance(labels, Mapping) else labels)
         fields: dict[str, Tensor] = {}
-        for head in (head for head in heads.values() if head.provides):
+        for head in (head for head in self.named_heads().values() if head.provides):
             fields |= head.predict(self.front_end.merge_views(head(outputs[head.input]).float()))
         return self.decoder.complete(fields, outputs)
+
+    def _losses(self, outputs: Mapping[str, Tensor], mixture: Mixture) -> dict[str, Tensor]:
+        targets = [
+            (share, self.decoder.head_labels(self.front_end.repeat_labels(own), outputs)) for share, own in mixture
+        ]
+        losses = {}
+        for name, head in self.named_heads().items():
+            output = head(outputs[head.input])
+            losses[name] = (
+                head.loss_weight * torch.stack([share * head.loss(output, own) for share, own in targets]).sum()
+            )
+        return losses
 
     def cutter(self) -> Cutter:
         """For one video: cuts the front end's batches into the pieces that the decoder takes."""

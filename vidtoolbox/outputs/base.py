@@ -5,7 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 from urllib.parse import quote
@@ -15,7 +15,9 @@ from vidtoolbox.outputs.ownership import OutputGuard
 from vidtoolbox.regions import Region, file_of, region_of
 from vidtoolbox.registry import WRITERS
 from vidtoolbox.runtime.files import write_text
+from vidtoolbox.splits.seen import Seen
 from vidtoolbox.structures import Prediction, Span, VideoResult
+from vidtoolbox.tasks import Task
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +60,17 @@ class Labelled:
         return sorted(self.predictions, key=lambda found: (found.start, found.end))
 
 
+@dataclass(frozen=True)
+class Origin:
+    """What the predictions rest on."""
+
+    sentence: str  # that names the model or the search
+    task: Task
+    threshold: float
+    seen: Seen | None = None  # what the model was trained on; None for a search
+    failures: Mapping[str, str] = field(default_factory=dict)  # the reason for each video that could not be read
+
+
 class Writer(ABC):
     """A subclass is registered under its file extension, such as ".csv", and implements `text`."""
 
@@ -66,6 +79,12 @@ class Writer(ABC):
 
     labels_per_video: ClassVar[int | None] = 1
     """How many of a classifier's labels are written by default. None: all."""
+
+    takes_every_score: ClassVar[bool] = False
+    """It applies the threshold by itself, and so is also given the predictions below it."""
+
+    origin: Origin | None = None
+    """Set by the command before it writes."""
 
     @abstractmethod
     def text(self, videos: Sequence[Labelled], path: Path) -> str:

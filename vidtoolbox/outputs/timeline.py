@@ -1,21 +1,45 @@
-"""`predict --out FILE.html`: the report's timelines, without truth."""
+"""`predict --out FILE.html`: timelines on which the predictions can be checked and corrected."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from vidtoolbox.outputs.base import Labelled, Writer
+from vidtoolbox.outputs.base import Labelled, Origin, Writer
 from vidtoolbox.registry import WRITERS
-from vidtoolbox.report.page import bars, render_page, video_entry
+from vidtoolbox.report.entries import candidate_row, describe_task, lowest_score_kept, trained_on_sentence, video_entry
+from vidtoolbox.report.page import render_page
+from vidtoolbox.splits.seen import with_content
+from vidtoolbox.structures import VideoRecord
+from vidtoolbox.tasks import task_named
 
 
 @WRITERS.register_module(".html")
 class TimelineWriter(Writer):
-    """A page with a timeline for each video, which plays where it is clicked."""
+    """A page with a timeline for each video, which plays where it is clicked, and takes corrections."""
+
+    takes_every_score = True
 
     def text(self, videos: Sequence[Labelled], path: Path) -> str:
+        origin = self.origin or Origin("", task_named("detect"), 0.0)
+        threshold = origin.threshold if origin.task.has_threshold else 0.0
+        floor = lowest_score_kept((found.score for video in videos for found in video.predictions), threshold)
         entries = [
             video_entry(video.name, video.source, path, video.result)
-            | {"found": bars((f.label, f.start, f.end, f.score, "") for f in video.predictions)}
+            | {
+                "found": [
+                    candidate_row(f.label, f.start, f.end, f.score) for f in video.predictions if f.score >= floor
+                ]
+            }
             for video in videos
         ]
-        return render_page({"title": "Predictions", "subtitle": f"{len(videos)} videos", "videos": entries})
+        identity = hashlib.sha256(json.dumps([(e["name"], e["found"]) for e in entries]).encode()).hexdigest()[:16]
+        facts = [origin.sentence] if origin.sentence else []
+        if origin.seen is not None:
+            for entry, record in zip(entries, with_content(VideoRecord(v.name, Path(v.source)) for v in videos)):
+                entry["trained_on"] = record in origin.seen
+            facts.append(trained_on_sentence(sum(entry["trained_on"] for entry in entries), len(entries)))
+        failed = [{"name": name, "source": "", "failed": reason} for name, reason in origin.failures.items()]
+        data = {"title": "Predictions", "id": identity, "facts": facts, "threshold": threshold, "floor": floor}
+        data |= {"is_ranked": origin.seen is None, "videos": entries + failed}
+        return render_page(data | describe_task(origin.task, videos[0].result.class_names))

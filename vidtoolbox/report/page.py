@@ -1,52 +1,39 @@
-"""Putting data into the page. Its script writes users' text as text, never as markup."""
+"""Putting data into the page, and taking it out again. Its script writes users' text as text, never as markup."""
 
+import base64
 import json
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Mapping
 from pathlib import Path
+from string import Template
 from typing import Any
-from urllib.parse import quote
 
-import numpy as np
+from vidtoolbox.errors import DataError
 
-from vidtoolbox.regions import file_of
-from vidtoolbox.runtime.links import link_from
-from vidtoolbox.structures import VideoResult
+PAGE_VERSION = 2
 
-_CURVE_POINTS = 300
+_HERE = Path(__file__).parent
+_DATA = re.compile(r'<script id="data" type="application/json">(.*?)</script>', re.DOTALL)
 
 
 def render_page(data: Mapping[str, Any]) -> str:
-    def asset(name: str) -> str:
-        return Path(__file__).with_name(name).read_text(encoding="utf-8")
-
-    head, _, tail = (
-        asset("page.html")
-        .replace("/*STYLE*/", asset("page.css"))
-        .replace("/*SCRIPT*/", asset("page.js"))
-        .partition("/*DATA*/")
+    """A page on the disk cannot import files, so each module is a data URL under its name."""
+    modules = {
+        path.stem: f"data:text/javascript;base64,{base64.b64encode(path.read_bytes()).decode()}"
+        for path in sorted(_HERE.glob("script/*.js"))
+    }
+    return Template((_HERE / "page.html").read_text(encoding="utf-8")).substitute(
+        style=(_HERE / "page.css").read_text(encoding="utf-8"),
+        modules=json.dumps({"imports": modules}),
+        data=json.dumps({**data, "version": PAGE_VERSION}, separators=(",", ":")).replace("<", "\\u003c"),
     )
-    return head + json.dumps(data, separators=(",", ":")).replace("<", "\\u003c") + tail
 
 
-def video_entry(name: str, source: str | Path, page: Path, result: VideoResult | None) -> dict[str, Any]:
-    """What the timeline needs of any video. It plays from where it lies, by a path relative to the page."""
-    source = file_of(source)
-    if isinstance(source, Path):
-        source = quote(link_from(page.parent, source), safe="/:", errors="surrogateescape")
-    entry: dict[str, Any] = {"name": name, "source": source, "duration": round(result.duration, 3) if result else 0}
-    if result and (curve := result.actionness):
-        count = min(len(curve.times), _CURVE_POINTS)
-        slots = np.minimum((curve.times / result.duration * count).astype(int), count - 1)
-        peaks = np.full(count, -1.0)
-        np.maximum.at(peaks, slots, curve.values)
-        filled = np.flatnonzero(peaks >= 0)
-        entry["actionness"] = (np.interp(np.arange(count), filled, peaks[filled]) * 100).round().astype(int).tolist()
-    return entry
-
-
-def bars(rows: Iterable[tuple[str, float, float, float | None, str]]) -> list[list[Any]]:
-    """Label, start, end, score and kind, rounded for the page."""
-    return [
-        [label, round(start, 2), round(end, 2), score and round(score, 3), kind]
-        for label, start, end, score, kind in rows
-    ]
+def read_page(path: Path) -> dict[str, Any]:
+    try:
+        data = json.loads(_DATA.findall(path.read_text(encoding="utf-8"))[0])
+        if data["version"] == PAGE_VERSION and all(isinstance(video["source"], str) for video in data["videos"]):
+            return data
+    except (IndexError, KeyError, TypeError, ValueError):
+        pass
+    raise DataError(f"{path} is not a page of this version's `report`, `predict` or `search`. Write it again.")

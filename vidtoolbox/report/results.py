@@ -1,78 +1,79 @@
 """What the report says of a model on labelled videos."""
 
-import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from statistics import fmean
+from typing import Any
 
-import cv2
 import numpy as np
 
-from vidtoolbox.errors import VideoError
+from vidtoolbox.errors import VideoError, some
 from vidtoolbox.evaluation import Comparison
-from vidtoolbox.report.page import bars, video_entry
-from vidtoolbox.structures import Segments, VideoRecord, VideoResult
+from vidtoolbox.inference.scoring import Outcome, results_of
+from vidtoolbox.report.entries import candidate_row, describe_task, lowest_score_kept, video_entry
+from vidtoolbox.report.pictures import strip
+from vidtoolbox.structures import Segments, VideoRecord
 from vidtoolbox.tasks import Task
-from vidtoolbox.video import open_video
 
-_WORST = 12
-
-
-class Mistake(NamedTuple):
-    video: int
-    start: float
-    end: float
-    kind: str
-    caption: str
+_PICTURED = 12  # of the false alarms, and of the labels: as many as the page has cards
 
 
 def describe_results(
     task: Task,
     records: Sequence[VideoRecord],
     class_names: Sequence[str],
-    results: Sequence[VideoResult | None],
-    metrics: dict[str, Any],
-    min_score: float,
+    outcomes: Sequence[Outcome],
+    metrics: Mapping[str, Any],
+    threshold: float,
     page: Path,
 ) -> dict[str, Any]:
-    review = task.review(Comparison.of_results(records, class_names, results), metrics, min_score)
-    videos: list[dict[str, Any]] = [
-        video_entry(record.name, record.path, page, result)
-        | {"failed": result is None, "truth": [], "found": [], "mistakes": 0}
-        for record, result in zip(records, results)
-    ]
-    missed, false = [], []
-    for row in _rows(review.truth):
-        label, (start, end), video = class_names[row["label"]], row["segment"], videos[row["video"]]
-        video["truth"] += bars([(label, start, end, None, row["kind"])])
-        if row["kind"] == "missed":
-            missed.append(Mistake(row["video"], start, end, "missed", f"{label} was not found"))
-    for row in _rows(review.shown):
-        label, (start, end), video = class_names[row["label"]], row["segment"], videos[row["video"]]
-        video["found"] += bars([(label, start, end, row["score"], row["kind"])])
-        if row["kind"] not in ("hit", "ignored"):
-            instead_of = f"{class_names[row['true_label']]} taken for " if "true_label" in row else ""
-            false.append(Mistake(row["video"], start, end, row["kind"], f"{instead_of}{label} ({row['score']:.2f})"))
-    for mistake in (*missed, *false):
-        videos[mistake.video]["mistakes"] += 1
-    longest = sorted(missed, key=lambda mistake: mistake.start - mistake.end)[: max(_WORST // 3, _WORST - len(false))]
-    worst = [
-        mistake._asdict() | {"picture": _strip(records[mistake.video].path, mistake.start, mistake.end)}
-        for mistake in false[: _WORST - len(longest)] + longest
-    ]
-    return {"metrics": metrics, "videos": videos, "worst": worst, **review.details}
+    """Every candidate goes into the page with its verdict, so that the page can count at any threshold."""
+    comparison = Comparison.of_results(records, class_names, results_of(outcomes))
+    review, videos = task.review(comparison), []
+    for record, outcome, result in zip(records, outcomes, comparison.results):
+        entry = video_entry(record.name, record.path, page, result)
+        entry |= {"within": record.within, "unknown": np.minimum(record.unknown, entry["duration"]).tolist()}
+        videos.append(entry | {"failed": isinstance(outcome, VideoError) and str(outcome), "truth": [], "found": []})
+    floor = lowest_score_kept(review.candidates.score.tolist(), threshold)
+    truth, candidates = review.truth, review.candidates[review.candidates.score >= floor]
+    is_right = candidates.fields["kind"] == "found"
+    found_from = np.full(len(truth), -1.0)
+    found_from[candidates.fields["action"][is_right]] = candidates.score[is_right]
+
+    def picture(row: Mapping[str, Any], is_worst: bool) -> list[str | None]:
+        return [strip(records[row["video"]].path, *row["segment"])] if is_worst else []
+
+    places, worst = [], set(np.argsort(found_from, kind="stable")[: _PICTURED * task.has_threshold].tolist())
+    for number, row in enumerate(_rows(truth)):
+        own = videos[row["video"]]["truth"]
+        places.append(len(own))
+        own.append([class_names[row["label"]], *np.round(row["segment"], 6).tolist(), *picture(row, number in worst)])
+    worst = set(np.flatnonzero(~is_right & (candidates.fields["kind"] != "ignored"))[:_PICTURED].tolist())
+    for number, row in enumerate(_rows(candidates)):
+        verdict = [row["kind"], places[row["action"]] if row["action"] >= 0 else -1, *picture(row, number in worst)]
+        videos[row["video"]]["found"].append(
+            candidate_row(class_names[row["label"]], *row["segment"], row["score"]) + verdict
+        )
+    absent = metrics.get("classes_without_truth")
+    return {
+        **describe_task(task, class_names),
+        "threshold": threshold if task.has_threshold else 0,
+        "floor": floor,
+        "seconds": comparison.seconds if task.time_columns else 0,
+        "scores": task.figures(metrics),
+        "class_precision": _class_precision(metrics) if "mAP" in metrics else None,
+        "facts": [f"These classes have no labels here, and are left out of the means: {some(absent, 50)}."]
+        if absent
+        else [],
+        "history": {},
+        "videos": videos,
+        **review.details,
+    }
+
+
+def _class_precision(metrics: Mapping[str, Any]) -> dict[str, float]:
+    return {name: fmean(own.values()) if isinstance(own, dict) else own for name, own in metrics["per_class"].items()}
 
 
 def _rows(table: Segments) -> list[dict[str, Any]]:
     return [dict(zip(table.fields, row)) for row in zip(*(values.tolist() for values in table.fields.values()))]
-
-
-def _strip(path: Path, start: float, end: float) -> str | None:
-    """Three frames of a span side by side, as a data URL."""
-    try:
-        with open_video(path) as video:
-            frames = video.read(video.info.frames_at(start + (end - start) * np.array([0.15, 0.5, 0.85])), resize=90)
-    except VideoError:
-        return None
-    encoded = cv2.imencode(".jpg", np.hstack(list(frames))[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
-    return f"data:image/jpeg;base64,{base64.b64encode(encoded.tobytes()).decode()}"

@@ -37,10 +37,10 @@ class Repository:
 
     def commit(self) -> str | None:
         """The commit that `revision` stands for. A folder has none."""
-        return None if self.folder else self._required("config.json").parent.name
+        return None if self.folder else self.file("config.json").parent.name
 
     def config(self) -> dict[str, Any]:
-        return _read_json(self._required("config.json"))
+        return _read_json(self.file("config.json"))
 
     def processor_config(self) -> dict[str, Any]:
         """Empty if the model has none."""
@@ -54,7 +54,7 @@ class Repository:
                 f"{self.name} has no {_WEIGHTS}. Other formats are not read, since loading them could run code. "
                 "Where you trust it, save it with transformers' save_pretrained, and give that folder as the name."
             )
-        return [path] if path.name == _WEIGHTS else [self._required(shard) for shard in _shards(path)]
+        return [path] if path.name == _WEIGHTS else [self.file(shard) for shard in _shards(path)]
 
     def sha256(self) -> str:
         """Of the weights. The hub's cache names files by their hash, so those are not read."""
@@ -83,10 +83,11 @@ class Repository:
             with suppress(Exception):
                 return size(_WEIGHTS)
         with suppress(Exception):
-            return sum(size(shard) for shard in _shards(self._required(_SHARD_INDEX)) if not self._at_hand(shard))
+            return sum(size(shard) for shard in _shards(self.file(_SHARD_INDEX)) if not self._at_hand(shard))
         return 0
 
-    def _required(self, filename: str) -> Path:
+    def file(self, filename: str) -> Path:
+        """One that it must have."""
         path = self._first_of(filename)
         if path is None:
             raise WeightsError(f"{self.name} has no {filename}, so it is not a whole model in transformers' format.")

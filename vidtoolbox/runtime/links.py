@@ -17,3 +17,8 @@ def link_from(folder: Path, target: Path) -> str:
     except ValueError:
         return file_url(target.absolute())
     return relative if relative.startswith("../") else f"./{relative}"
+
+
+def short_name(path: Path) -> str:
+    """With its folder alone: a page that is passed on should not tell of its author's folders."""
+    return "/".join(path.absolute().parts[-2:])

@@ -9,7 +9,7 @@ import numpy as np
 
 from vidtoolbox.annotations.predictions import PredictionRow
 from vidtoolbox.errors import ConfigError, DataError, require, some
-from vidtoolbox.evaluation import Comparison, Metric, score, thresholds
+from vidtoolbox.evaluation import Comparison, Metric, headline, score, thresholds
 from vidtoolbox.evaluation.files import compare
 from vidtoolbox.registry import METRICS, TASKS, Settings
 from vidtoolbox.structures import Annotations, Segments
@@ -27,6 +27,16 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[Any]]
 
 
+Figure = tuple[str, str, str]
+"""A score's name, its value as text, and a sentence on what it means."""
+
+
+def figures_of(values: Mapping[str, Any], meanings: Mapping[str, tuple[str, str]]) -> list[Figure]:
+    """Those that the metrics have, from each one's name for readers and its meaning."""
+    numbers = headline(values)
+    return [(name, f"{numbers[key]:.3g}", meaning) for key, (name, meaning) in meanings.items() if key in numbers]
+
+
 def precision_table(values: Mapping[str, Any], title: str) -> Table:
     """Of metrics with an `mAP` under several keys."""
     rows = [[name, *by.values(), sum(by.values()) / len(by)] for name, by in values["per_class"].items()]
@@ -37,10 +47,10 @@ def precision_table(values: Mapping[str, Any], title: str) -> Table:
 
 @dataclass(frozen=True)
 class Review:
-    """What the report draws. Both tables have a `video`, a `label`, a `segment` and a `kind`, which is a word."""
+    """What the report draws. Both tables have a `video`, a `label` and a `segment`."""
 
-    truth: Segments  # of the kind "missed" or ""
-    shown: Segments  # best first, with their `score`; of the kind "hit", "ignored", or one of error
+    truth: Segments
+    candidates: Segments  # best first, with a `score`, a `kind` in words, and the `action` of `truth` aimed at, or -1
     details: dict[str, Any] = field(default_factory=dict)  # further data for the page
 
 
@@ -72,6 +82,9 @@ class Task(ABC):
 
     calibration: ClassVar[str] = "PlattScaling"
     """The registered post-processor that turns its scores into chances."""
+
+    has_threshold: ClassVar[bool] = True
+    """Whether a threshold has a say in its answer."""
 
     needs_threshold: ClassVar[bool] = True
     """Whether a model offers more candidates than it means, so that a threshold must choose among them."""
@@ -180,15 +193,15 @@ class Task(ABC):
         """How the console shows those of the metrics' values that are not single numbers."""
         return []
 
-    def review(self, comparison: Comparison, values: Mapping[str, Any], threshold: float) -> Review:
-        """What the model found and missed at its threshold."""
-        judged, truth = self.judged(comparison), self.truth(comparison)
-        shown = judged[judged.score >= threshold]
-        is_found = np.isin(np.arange(len(truth)), shown.fields["claims"])
-        return Review(
-            truth.replace(kind=np.where(is_found, "", "missed")),
-            shown.replace(kind=np.where(shown.fields["right"], "hit", "background")),
-        )
+    def figures(self, values: Mapping[str, Any]) -> list[Figure]:
+        """The scores that head the report."""
+        return [(name.replace("_", " "), f"{value:.3f}", "") for name, value in headline(values).items()]
+
+    def review(self, comparison: Comparison) -> Review:
+        """Every prediction with its verdict. Those that score higher choose first, so it holds at any threshold."""
+        judged = self.judged(comparison)
+        kinds = np.where(judged.fields["right"], "found", "false alarm")
+        return Review(self.truth(comparison), judged.replace(kind=kinds, action=judged.fields["claims"]))
 
     def most_shown(self, labels_per_video: int | None) -> int | None:
         """How many predictions of a video are written, in a format that takes this many whole-video labels."""

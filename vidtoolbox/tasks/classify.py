@@ -9,11 +9,20 @@ from vidtoolbox.evaluation import Comparison
 from vidtoolbox.postprocess.calibration import TemperatureScaling
 from vidtoolbox.registry import TASKS
 from vidtoolbox.structures import Annotations, Segments
-from vidtoolbox.tasks.base import FEWEST_CASES, Review, Table, Task
+from vidtoolbox.tasks.base import FEWEST_CASES, Figure, Review, Table, Task, figures_of
 from vidtoolbox.tasks.several_labels import SeveralLabels
 
 _MATRIX_CLASSES = 12  # a larger confusion matrix does not fit a terminal
 _LEAST_CHANCE = 0.01  # so that one wrong label cannot outweigh many right ones
+
+_MEANINGS = {
+    "top1": ("Accuracy", "The share of videos whose best label is right."),
+    "mean_class_accuracy": (
+        "Accuracy by class",
+        "The same, with every class counting alike, however few videos it has.",
+    ),
+    "top5": ("Top five", "The share of videos whose label is among the best five."),
+}
 
 
 @TASKS.register_module("classify")
@@ -27,7 +36,8 @@ class Classify(Task):
     main_score = "mean_class_accuracy"
     time_columns = ()
     has_background = False
-    needs_threshold = False
+    has_threshold = needs_threshold = False
+    cases = "labels"
     calibration = "TemperatureScaling"
 
     def fits(self, annotations: Annotations) -> bool:
@@ -72,6 +82,9 @@ class Classify(Task):
             return []
         return [f"{values['videos']} videos are too few to know what share of new ones it will get right."]
 
+    def figures(self, values: Mapping[str, Any]) -> list[Figure]:
+        return figures_of(values, _MEANINGS)
+
     def tables(self, values: Mapping[str, Any]) -> list[Table]:
         if "confusion_matrix" not in values:
             return []
@@ -83,12 +96,11 @@ class Classify(Task):
         ]
         return [Table("Accuracy, and what each class was taken for", ["Class", "Accuracy", *names], rows)]
 
-    def review(self, comparison: Comparison, values: Mapping[str, Any], threshold: float) -> Review:
-        judged, truth = self.judged(comparison), self.truth(comparison)
+    def review(self, comparison: Comparison) -> Review:
+        judged = self.judged(comparison)
         best = judged[np.sort(np.unique(judged.fields["video"], return_index=True)[1])]
-        kinds = np.where(best.fields["right"], "hit", "wrong label")
-        mistaken = truth.label[best.fields["video"]]
-        return Review(truth.replace(kind=np.full(len(truth), "")), best.replace(kind=kinds, true_label=mistaken))
+        kinds = np.where(best.fields["right"], "found", "wrong label")
+        return Review(self.truth(comparison), best.replace(kind=kinds, action=best.fields["video"]))
 
     def most_shown(self, labels_per_video: int | None) -> int | None:
         return labels_per_video

@@ -14,9 +14,18 @@ from vidtoolbox.evaluation.files import compare
 from vidtoolbox.evaluation.matching import match_activitynet, touches_ambiguous
 from vidtoolbox.registry import TASKS, Settings
 from vidtoolbox.structures import Annotations, Segments
-from vidtoolbox.tasks.base import Review, Table, Task, precision_table
+from vidtoolbox.tasks.base import Figure, Review, Table, Task, figures_of, precision_table
 
 _LEAST_TIOU = 0.5
+
+_MEANINGS = {
+    "mAP@0.5": (
+        "mAP at a tIoU of 0.5",
+        "Mean average precision: how well right detections rank above wrong ones, at any threshold. 1 is best. "
+        "The tIoU is the time that a detection shares with an action, over the time that either covers.",
+    ),
+    "average_mAP": ("Average mAP", "The mean over looser and stricter tIoUs. It rewards exact starts and ends."),
+}
 
 
 @TASKS.register_module("detect")
@@ -57,6 +66,9 @@ class Detect(Task):
         comparison = compare(truth, rows, subset, ignore_labels=are_proposals, unlisted_are_empty=True)
         return score([recall] if are_proposals else [precision, recall], comparison)
 
+    def figures(self, values: Mapping[str, Any]) -> list[Figure]:
+        return figures_of(values, _MEANINGS)
+
     def tables(self, values: Mapping[str, Any]) -> list[Table]:
         tables = []
         if "mAP" in values:
@@ -66,11 +78,7 @@ class Detect(Task):
             tables.append(Table("Average recall", ["Metric", "Value"], [(f"AR@{n}", share) for n, share in recalls]))
         return tables
 
-    def review(self, comparison: Comparison, values: Mapping[str, Any], threshold: float) -> Review:
-        analysis = ErrorAnalysis(comparison, values.get("protocol", "activitynet"), min_score=threshold)
-        shown = analysis.found[analysis.found.fields["shown"]]
-        return Review(
-            comparison.truth.replace(kind=np.where(analysis.missed, "missed", "")),
-            shown.replace(kind=np.array(KINDS)[shown.fields["kind"]]),
-            {"errors": analysis.breakdown(), "curves": analysis.precision_recall(), "min_score": threshold},
-        )
+    def review(self, comparison: Comparison) -> Review:
+        analysis = ErrorAnalysis(comparison, _LEAST_TIOU)
+        candidates = analysis.found.replace(kind=np.array(KINDS)[analysis.found.fields["kind"]])
+        return Review(comparison.truth, candidates, {"errors": analysis.breakdown()})

@@ -14,10 +14,17 @@ from vidtoolbox.ops import spans
 from vidtoolbox.registry import TASKS, Settings
 from vidtoolbox.structures import Annotations
 from vidtoolbox.tasks import selection
-from vidtoolbox.tasks.base import Table, Task
+from vidtoolbox.tasks.base import Figure, Table, Task, figures_of
 from vidtoolbox.tasks.detect import Detect
 
 _TILING = 0.9  # of the time from a video's first label to its last
+
+_MEANINGS = {
+    "frame_accuracy": ("Frame accuracy", "The share of known frames that have the right state, with every bout shown."),
+    "edit": ("Edit score", "How well the order of the bouts matches. Flicker lowers it, and 1 is best."),
+    "F1@0.5": ("F1 of bouts", "How many bouts share half of their time with a true one, and the other way round."),
+    "frame_mAP": ("Frame mAP", "How well each state's frames rank above the others. 1 is best."),
+}
 
 
 @TASKS.register_module("segment")
@@ -79,6 +86,9 @@ class Segment(Detect):
             f"labels {values['frame_accuracy']:.0%} of the frames right, and " if "frame_accuracy" in values else ""
         )
         return frames + super().verdict(values)
+
+    def figures(self, values: Mapping[str, Any]) -> list[Figure]:
+        return figures_of(values, _MEANINGS)
 
     def tables(self, values: Mapping[str, Any]) -> list[Table]:
         if "frames_per_class" not in values:

@@ -12,9 +12,13 @@ from vidtoolbox.evaluation.files import compare
 from vidtoolbox.evaluation.tags import true_tags
 from vidtoolbox.registry import Settings
 from vidtoolbox.structures import Annotations, Segments
-from vidtoolbox.tasks.base import Table, Task
+from vidtoolbox.tasks.base import Figure, Table, Task, figures_of
 
 EVEN_CHANCE = 0.5
+
+_MEANINGS = {
+    "mAP": ("mAP", "Mean average precision: how well the videos that have a label rank above the rest. 1 is best."),
+}
 
 
 class SeveralLabels(Task):
@@ -62,6 +66,9 @@ class SeveralLabels(Task):
             f"gives {rates['found']} of the {rates['actions']} right labels at the threshold {rates['threshold']:g}, "
             f"and {rates['false_alarms']} wrong ones"
         )
+
+    def figures(self, values: Mapping[str, Any]) -> list[Figure]:
+        return figures_of(values, _MEANINGS)
 
     def tables(self, values: Mapping[str, Any]) -> list[Table]:
         rows = list(values.get("per_class", {}).items())

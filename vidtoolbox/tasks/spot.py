@@ -11,7 +11,17 @@ from vidtoolbox.evaluation.spotting import DEFAULT_FRAMES, match_instants, place
 from vidtoolbox.registry import TASKS, Settings
 from vidtoolbox.structures import Annotations, Segments
 from vidtoolbox.tasks import selection
-from vidtoolbox.tasks.base import Table, Task, precision_table
+from vidtoolbox.tasks.base import Figure, Table, Task, figures_of, precision_table
+
+_MEANINGS = {
+    "average_mAP": (
+        "Average mAP",
+        "Mean average precision: how well right instants rank above wrong ones, at any threshold, over each tolerance. "
+        "1 is best. The counts on this page allow four frames.",
+    ),
+    "median_error_frames": ("Median error", "The frames by which the best instants usually miss their labels."),
+    "PCE": ("Correct events", "The share of instants that are right by GolfDB's measure."),
+}
 
 
 @TASKS.register_module("spot")
@@ -55,6 +65,9 @@ class Spot(Task):
             return SpottingMAP(seconds=settings["seconds"])(compare(truth, rows, subset, unlisted_are_empty=True))
         comparison = compare(truth, rows, subset, unlisted_are_empty=True, frames_of=settings["frames"].exact)
         return score([SpottingMAP(settings["tolerance"] or DEFAULT_FRAMES), CorrectEvents()], comparison)
+
+    def figures(self, values: Mapping[str, Any]) -> list[Figure]:
+        return figures_of(values, _MEANINGS)
 
     def tables(self, values: Mapping[str, Any]) -> list[Table]:
         tables = []

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from vidtoolbox.annotations import read_annotations
-from vidtoolbox.data import UNLABELLED, Clip, FrameSampler, Sampler, Transform
+from vidtoolbox.data import UNLABELLED, Clip, FrameSampler, Sampler
+from vidtoolbox.data.mmcv_transforms import build_transform
 from vidtoolbox.errors import DataError, VideoError
 from vidtoolbox.evaluation import Comparison, Metric
 from vidtoolbox.postprocess import PostProcessor
-from vidtoolbox.registry import DATA_SAMPLERS, FORMATS, FRAME_SAMPLERS, METRICS, POST_PROCESSORS, TRANSFORMS, Settings
+from vidtoolbox.registry import DATA_SAMPLERS, FORMATS, FRAME_SAMPLERS, METRICS, POST_PROCESSORS, Settings
 from vidtoolbox.structures import SUBSETS, Action, Annotations, ClipLayout, Segments, VideoRecord, VideoResult
 from vidtoolbox.tasks import task_named
 from vidtoolbox.video import open_video
@@ -28,7 +29,7 @@ def expect(condition: object, message: str) -> None:
 
 
 def check_transform(settings: Settings) -> None:
-    transform = TRANSFORMS.build_as(Transform, settings, crop_size=32, class_names=CLASS_NAMES)
+    transform = build_transform(settings, crop_size=32, class_names=CLASS_NAMES)
     frames = np.random.default_rng(0).integers(0, 256, (4, 40, 48, 3), dtype=np.uint8)
     original = frames.copy()
     for seed in range(8):

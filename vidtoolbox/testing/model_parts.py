@@ -148,11 +148,19 @@ def check_neck(settings: Settings, shapes: Shapes = SHAPES) -> None:
 
 
 def check_head(settings: Settings, shapes: Shapes = SHAPES) -> None:
+    """A head that learns from several kinds of labels is checked on each, with the outputs that go with it."""
+    kinds = MODELS.build_as(Head, settings, shapes=shapes, num_classes=3, background=True).label_kinds()
+    for kind in kinds:
+        fitting = {name: shape for name, shape in shapes.items() if (ANY_LENGTH in shape) != (kind is ClipLabels)}
+        _check_head_on(kind, settings, fitting if len(kinds) > 1 else shapes)
+
+
+def _check_head_on(kind: type, settings: Settings, shapes: Shapes) -> None:
     head = MODELS.build_as(Head, settings, shapes=shapes, num_classes=3, background=True)
     head.balance(torch.full((4,), 0.25))
-    features, labels = _random(4, head.shape), _LABELS[head.learns_from]()
+    features, labels = _random(4, head.shape), _LABELS[kind]()
     for rows in (slice(None), slice(2, 3), slice(3, 4)):
-        some_labels = head.learns_from(**{name: values[rows] for name, values in labels.items()})
+        some_labels = kind(**{name: values[rows] for name, values in labels.items()})
         _expect_gradients(head, head.loss(head(features[rows]), some_labels))
     fields = head.predict(head.eval()(features))
     expect(set(fields) == set(head.provides), f"`provides` is {head.provides}, but `predict` gives {list(fields)}.")

@@ -16,6 +16,7 @@ from vidtoolbox.structures import ClipLayout
 
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_STD = (58.395, 57.12, 57.375)
+_STATISTICS = (".running_mean", ".running_var", ".num_batches_tracked")
 
 
 def state_digest(module: nn.Module) -> str:
@@ -45,12 +46,21 @@ class Backbone(nn.Module, ABC):
         pretrained: str | None = None,
         pixel_mean: Sequence[float] = IMAGENET_MEAN,
         pixel_std: Sequence[float] = IMAGENET_STD,
+        norm_eval: bool = False,
     ) -> None:
+        """With `norm_eval`, BatchNorms keep their statistics in training."""
         super().__init__()
-        self.pretrained = pretrained
+        self.pretrained, self.norm_eval = pretrained, norm_eval
         # Buffers, so that they travel with the weights that expect them.
         self.register_buffer("pixel_mean", torch.tensor(pixel_mean, dtype=torch.float32).view(3))
         self.register_buffer("pixel_std", torch.tensor(pixel_std, dtype=torch.float32).view(3))
+
+    def train(self, mode: bool = True) -> "Backbone":
+        super().train(mode)
+        for module in self.modules() if self.norm_eval else ():
+            if isinstance(module, nn.modules.batchnorm._BatchNorm):
+                module.eval()
+        return self
 
     @classmethod
     def pinned(cls, settings: Settings) -> dict[str, Any]:
@@ -93,7 +103,12 @@ class Backbone(nn.Module, ABC):
             return
         state = read_state(self.pretrained)
         is_ours = "backbone.pixel_mean" in state
-        load_exactly(self, entries_under("backbone.", state) if is_ours else self.translate(state)[0], self.pretrained)
+        state, own = entries_under("backbone.", state) if is_ours else self.translate(state)[0], self.state_dict()
+        # Another kind of norm takes a BatchNorm's scale and shift, and has no use for its statistics.
+        unused = [
+            k for k in state if k.endswith(_STATISTICS) and k not in own and f"{k.rpartition('.')[0]}.weight" in own
+        ]
+        load_exactly(self, {key: value for key, value in state.items() if key not in unused}, self.pretrained)
 
     def translate(self, foreign: State) -> tuple[State, State]:
         """Another project's checkpoint as this backbone's state, and its classifier's `weight` and `bias` if any."""

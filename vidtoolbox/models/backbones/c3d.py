@@ -9,9 +9,10 @@ from torch.nn import functional as F
 
 from vidtoolbox.errors import WeightsError, require, require_share
 from vidtoolbox.models.backbones.base import Backbone
+from vidtoolbox.models.backbones.layers import exchange_layers
 from vidtoolbox.models.importers import c3d
 from vidtoolbox.models.weights import State
-from vidtoolbox.registry import MODELS
+from vidtoolbox.registry import MODELS, Settings
 from vidtoolbox.structures import ClipLayout
 
 Triple = tuple[int, int, int]
@@ -36,8 +37,11 @@ class ConvPool(nn.Module):
         self.conv = nn.Conv3d(inputs, outputs, 3, padding=1, bias=not batch_norm)
         self.norm = nn.BatchNorm3d(outputs) if batch_norm else nn.Identity()
         self.pool = nn.MaxPool3d(pool[0], padding=pool[1]) if pool else nn.Identity()
+        self.activation: nn.Module | None = None  # in place of the ReLU
 
     def forward(self, x: Tensor) -> Tensor:
+        if self.activation is not None:
+            return self.pool(self.activation(self.norm(self.conv(x))))
         return self.pool(self.norm(self.conv(x))).relu()  # ReLU commutes with the pool, and has less to do after it
 
 
@@ -46,6 +50,7 @@ class C3D(Backbone):
     """Eight 3-D convolutions and two dense layers. `pretrained` is a path or URL in any public layout.
 
     Outputs: pool1 to pool5, conv5 (the same as pool5), fc6, and fc7 (the same as features).
+    `norm_cfg` and `act_cfg` are mmcv's, for the layers after each convolution.
     """
 
     def __init__(
@@ -58,13 +63,15 @@ class C3D(Backbone):
         crop_size: int = 112,
         pixel_mean: Sequence[float] = c3d.MMACTION_MEAN,
         pixel_std: Sequence[float] = (1, 1, 1),
+        norm_cfg: Settings | None = None,
+        act_cfg: Settings | None = None,
         **base: Any,
     ) -> None:
         super().__init__(pixel_mean=pixel_mean, pixel_std=pixel_std, **base)
         require(len(widths) == 5, f"C3D has five stages, so widths are five numbers, not {widths}.")
         require(min(frames, crop_size) >= 16, f"C3D needs 16 frames of 16 px or more, not {frames} of {crop_size} px.")
         require_share(dropout=dropout)
-        self.layout, self.dropout = ClipLayout(frames), dropout
+        self.layout, self.dropout, self.has_norm_cfg = ClipLayout(frames), dropout, norm_cfg is not None
         self.layers = nn.ModuleDict()
         shape: tuple[int, ...] = (3, frames, crop_size, crop_size)
         pooled = {}
@@ -75,6 +82,7 @@ class C3D(Backbone):
                 sides = tuple((side + 2 * padding) // kernel for side, kernel, padding in zip(sides, *pool))
                 pooled[f"pool{name[4]}"] = (width, *sides)
             shape = (width, *sides)
+        exchange_layers(list(self.layers.values()), norm_cfg, act_cfg)
         self.fc6 = nn.Linear(shape[0] * shape[1] * shape[2] * shape[3], fc_width)
         self.fc7 = nn.Linear(fc_width, fc_width)
         self.shapes = {**pooled, "conv5": shape, **dict.fromkeys(("fc6", "fc7", "features"), (fc_width,))}
@@ -104,4 +112,6 @@ class C3D(Backbone):
         super().init_weights()
 
     def translate(self, foreign: State) -> tuple[State, State]:
-        return c3d.translate(foreign)
+        state, classifier = c3d.translate(foreign)
+        fresh_norms = {key: value for key, value in self.state_dict().items() if ".norm." in key and self.has_norm_cfg}
+        return fresh_norms | state, classifier

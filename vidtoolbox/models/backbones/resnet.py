@@ -16,6 +16,7 @@ class ConvNorm(nn.Module):
         self.conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
         self.norm = nn.BatchNorm2d(outputs)
         self.relu = relu
+        self.activation: nn.Module | None = None  # in place of the ReLU
 
     def forward(self, x: Tensor, shortcut: Tensor | None = None) -> Tensor:
         # With a stride, torch's CPU gradient of a pointwise layer this narrow writes past the end of its buffer.
@@ -25,6 +26,8 @@ class ConvNorm(nn.Module):
             x = self.norm(self.conv(x))
         if shortcut is not None:
             x = x.add_(shortcut)
+        if self.activation is not None:
+            return self.activation(x)
         return x.relu_() if self.relu else x
 
 

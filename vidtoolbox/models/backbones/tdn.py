@@ -8,11 +8,12 @@ from torch.nn import functional as F
 
 from vidtoolbox.errors import require, require_choice, require_count
 from vidtoolbox.models.backbones.base import Backbone
+from vidtoolbox.models.backbones.layers import exchange_layers
 from vidtoolbox.models.backbones.resnet import BLOCKS_BY_DEPTH, ConvNorm, Stage
 from vidtoolbox.models.backbones.temporal_difference import FUSIONS, LongTermMotion, ShortTermMotion, TemporalConv
 from vidtoolbox.models.importers import resnet, tdn
 from vidtoolbox.models.weights import State
-from vidtoolbox.registry import MODELS
+from vidtoolbox.registry import MODELS, Settings
 from vidtoolbox.structures import ClipLayout
 
 _FRAMES = 5  # in each segment
@@ -24,6 +25,7 @@ class TDN(Backbone):
 
     `fusion_weights` weigh features and motion where S-TDM adds them; by default the authors' (0.5, 0.5) for 8 segments
     and (0.75, 0.25) otherwise. `pretrained` is an ImageNet ResNet, a checkpoint of the authors' or a model file.
+    `norm_cfg` and `act_cfg` are mmcv's.
     """
 
     segments_setting = "num_segments"
@@ -40,6 +42,8 @@ class TDN(Backbone):
         long_term_fusion: str = "gate",
         fusion_weights: tuple[float, float] | None = None,
         crop_size: int = 224,
+        norm_cfg: Settings | None = None,
+        act_cfg: Settings | None = None,
         **base: Any,
     ) -> None:
         super().__init__(**base)
@@ -63,6 +67,7 @@ class TDN(Backbone):
         self.short_term = ShortTermMotion(depth, width, _FRAMES, short_term_fusion, weights) if short_term else None
         stages = [Stage(depth, width, number, temporal if number > 1 else None) for number in (1, 2, 3, 4)]
         self.stages = nn.ModuleList(stages)
+        exchange_layers([unit for unit in self.modules() if isinstance(unit, ConvNorm)], norm_cfg, act_cfg)
 
         sides = [-(-crop_size // stride) for stride in (4, 8, 16, 32)]
         self.shapes = {

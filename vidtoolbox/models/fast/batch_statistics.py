@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from vidtoolbox.models.backbones.layers import is_foldable
 from vidtoolbox.models.backbones.resnet import ConvNorm
 from vidtoolbox.ops.onednn import PackedConv, weight_gradient
 
@@ -19,7 +20,7 @@ _PIXELS_FOR_EACH_CHANNEL = 16  # or the covariance would cost more than the pass
 class FoldedBatchNorm(ConvNorm):
     def __init__(self, unit: ConvNorm) -> None:
         nn.Module.__init__(self)
-        self.conv, self.norm, self.relu = unit.conv, unit.norm, unit.relu
+        self.conv, self.norm, self.relu, self.activation = unit.conv, unit.norm, unit.relu, None
 
     def forward(self, x: Tensor, shortcut: Tensor | None = None) -> Tensor:
         norm: Any = self.norm
@@ -41,7 +42,7 @@ class FoldedBatchNorm(ConvNorm):
 def exchange(unit: ConvNorm) -> nn.Module:
     conv, norm = unit.conv, unit.norm
     is_pointwise = type(conv) is nn.Conv2d and conv.kernel_size == conv.stride == (1, 1) and conv.bias is None
-    is_usual = type(norm) is nn.BatchNorm2d and norm.affine and norm.track_running_stats and norm.momentum is not None
+    is_usual = type(norm) is nn.BatchNorm2d and norm.affine and is_foldable(unit) and norm.momentum is not None
     return FoldedBatchNorm(unit) if is_pointwise and is_usual and conv.out_channels >= 4 * conv.in_channels else unit
 
 

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from vidtoolbox.models.backbones.c3d import C3D, ConvPool
+from vidtoolbox.models.backbones.layers import is_foldable
 from vidtoolbox.models.backbones.resnet import Block, ConvNorm
 from vidtoolbox.models.backbones.temporal_difference import LongTermMotion
 from vidtoolbox.models.fast.training import as_maps, as_volume, suits_winograd
@@ -137,6 +138,10 @@ def _reuse_shortcut(block: Any) -> nn.Module:
     return block
 
 
+def _fuse_gates(motion: Any) -> nn.Module:
+    return FusedLongTermMotion(motion) if motion.fusion == "gate" and isinstance(motion.expand, Folded) else motion
+
+
 def _fuse_dense_layers(network: Any) -> nn.Module:
     for name in ("fc6", "fc7"):
         if (layer := getattr(network, name)).weight.numel() > 1 << 22:
@@ -145,9 +150,9 @@ def _fuse_dense_layers(network: Any) -> nn.Module:
 
 
 RULES: dict[type, Callable[[Any], nn.Module]] = {
-    ConvNorm: FusedConvNorm,
+    ConvNorm: lambda unit: FusedConvNorm(unit) if is_foldable(unit) else unit,
     Block: _reuse_shortcut,
-    ConvPool: FusedConvPool,
-    LongTermMotion: lambda module: FusedLongTermMotion(module) if module.fusion == "gate" else module,
+    ConvPool: lambda unit: FusedConvPool(unit) if is_foldable(unit) else unit,
+    LongTermMotion: _fuse_gates,
     C3D: _fuse_dense_layers,
 }

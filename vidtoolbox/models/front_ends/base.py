@@ -80,6 +80,10 @@ class FrontEnd(nn.Module, ABC):
     def fit(self, records: Sequence[VideoRecord], infos: Mapping[Path, VideoInfo], class_names: Sequence[str]) -> None:
         """Fit the parts that do not learn by gradient descent, on videos that have been prepared."""
 
+    def pictures(self, sample: Any) -> dict[str, np.ndarray]:
+        """A training sample's inputs as named uint8 RGB (pictures, height, width, 3), for `browse`."""
+        return {}
+
     def repeat_labels(self, labels: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
         """A batch's labels, for each row of the outputs. A front end may give several views of each input."""
         return labels

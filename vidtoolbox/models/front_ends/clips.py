@@ -57,6 +57,9 @@ class Clips(FrontEnd):
         context = {"preprocessing": self.preprocessing, "reader": self.reader, "layout": self.backbone.layout}
         return self.dataset_name, context
 
+    def pictures(self, sample: np.ndarray) -> dict[str, np.ndarray]:
+        return {"frames": sample}
+
     def batches(self, video: VideoReader, since: float = 0.0, until: float = math.inf) -> Iterator[Piece]:
         indices, spans = self.clips(video.info, since, until)
         first = 0

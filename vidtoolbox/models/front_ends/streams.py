@@ -172,6 +172,9 @@ class Streams(FrontEnd):
         context = {"store": self.store, "augmentations": augmentations, "class_strides": self.class_strides}
         return _DATASETS.get(labels, ""), context
 
+    def pictures(self, sample: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return {name: adapter.pictures(sample[name][sample["mask"]]) for name, adapter in self.networks.items()}
+
     def prepare(self, videos: Mapping[Path, VideoInfo], part: slice = slice(None)) -> None:
         self.store.fill(videos, part)
 

@@ -31,8 +31,8 @@ class Head(nn.Module, ABC):
     provides: tuple[str, ...] = ()
     """The fields that `predict` gives. A head with none serves training alone."""
 
-    learns_from: type = ClipLabels
-    """The kind of labels that `loss` takes, which decides the models it fits."""
+    learns_from: type | tuple[type, ...] = ClipLabels
+    """The kind, or kinds, of labels that `loss` takes, which decides the models it fits."""
 
     def __init__(
         self, shapes: Shapes, input: str = "features", loss_weight: float = 1.0, dimensions: int | None = None
@@ -41,6 +41,9 @@ class Head(nn.Module, ABC):
         super().__init__()
         self.input, self.loss_weight = input, loss_weight
         self.shape = shape_of(input, shapes, self, dimensions)
+
+    def label_kinds(self) -> tuple[type, ...]:
+        return self.learns_from if isinstance(self.learns_from, tuple) else (self.learns_from,)
 
     @abstractmethod
     def forward(self, features: Tensor) -> Tensor:

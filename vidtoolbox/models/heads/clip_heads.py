@@ -79,6 +79,17 @@ class ClassificationHead(LinearHead):
 
 
 @MODELS.register_module()
+class SimilarityHead(ClassificationHead):
+    """Scores each class by its vector's product with the features at unit length. `from-text` sets the vectors."""
+
+    def __init__(self, **classification: Any) -> None:
+        super().__init__(**{"dropout": 0.0, **classification})
+
+    def forward(self, features: Tensor) -> Tensor:
+        return super().forward(nn.functional.normalize(features, dim=1))
+
+
+@MODELS.register_module()
 class ProposalHead(LinearHead):
     """Whether a window is an action of any class, or background."""
 

@@ -37,6 +37,12 @@ class Adapter(nn.Module, ABC):
     def init_weights(self) -> None:
         """Called once before training, and never for a saved model."""
 
+    def pictures(self, values: np.ndarray) -> np.ndarray:
+        """(steps, *step_shape) as uint8 RGB (pictures, height, width, 3). By default, some channels over time."""
+        channels = values.reshape(len(values), -1).T[:64]
+        greys = 128 + 48 * (channels - channels.mean(axis=1, keepdims=True)) / (channels.std() + 1e-6)
+        return greys.clip(0, 255).astype(np.uint8)[None, :, :, None].repeat(3, axis=3)
+
     def export_inputs(self, name: str, video: VideoReader, times: np.ndarray) -> ExportInputs:
         """What an exported graph takes of a video for this stream: by default, its extractor's values."""
         values = np.stack(list(self.extractor.extract(video, times)))

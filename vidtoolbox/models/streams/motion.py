@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -58,6 +60,14 @@ class MotionEncoder(Adapter):
     def views(self, values: Tensor) -> list[Tensor]:
         mirrored = torch.cat([-values[:, :, :1], values[:, :, 1:]], dim=2).flip(4)
         return [values, mirrored] if self.mirror else [values]
+
+    def pictures(self, values: np.ndarray) -> np.ndarray:
+        """The hue is the direction, and the brightness the speed."""
+        across, down = values[:, 0], values[:, 1]
+        speed = np.log1p(np.hypot(across, down) / _SLOW)
+        hue = np.arctan2(down, across) % (2 * np.pi) * (90 / np.pi)
+        hsv = np.stack([hue, np.full_like(hue, 255), 255 * speed / max(speed.max(), 1)], axis=3).astype(np.uint8)
+        return np.stack([cv2.cvtColor(step, cv2.COLOR_HSV2RGB) for step in hsv])
 
     def forward(self, values: Tensor, mask: Tensor) -> Tensor:
         # A floor, and not a small sum, which ONNX's optimiser would take for zero and remove.

@@ -32,7 +32,7 @@ class Description:
         # Models that also read text keep the vision part apart, and older ones do so under two keys.
         nested = {**(whole.get("vision_config") or {}), **(whole.get("vision_config_dict") or {})}
         vision = nested if "vision_config" in whole else whole
-        config = _essentials({**vision, "model_type": whole["model_type"]})
+        config = essentials({**vision, "model_type": whole["model_type"]})
         stated = {key: value for key, value in repository.processor_config().items() if value is not None}
         processor = {"rescale_factor": 1 / 255, **family.processor_defaults, **stated}
         mean, std = processor["image_mean"], processor["image_std"]
@@ -52,10 +52,10 @@ class Description:
     def from_settings(cls, settings: Mapping[str, Any]) -> "Description":
         """They may come from a stranger's model file, and so are trusted no more than a download."""
         fields = json.loads(json.dumps(settings))
-        return cls(**{**fields, "config": _essentials(fields.get("config", {}))})
+        return cls(**{**fields, "config": essentials(fields.get("config", {}))})
 
 
-def _essentials(config: Mapping[str, Any]) -> dict[str, Any]:
+def essentials(config: Mapping[str, Any]) -> dict[str, Any]:
     """Private keys go too: `_name_or_path` tells of its author's folders."""
     return {
         key: value

@@ -71,6 +71,20 @@ def frozen_network(family: Family, state: State, dtype: torch.dtype, device: tor
         return network.requires_grad_(False).to(device, dtype)
 
 
+def text_tower(config: Mapping[str, Any], files: Sequence[Path]) -> nn.Module:
+    """SigLIP's. Its weights stay mapped from their files, so only the words that are used are ever read."""
+    with _building():
+        from transformers import SiglipTextConfig, SiglipTextModel
+        from transformers.initialization import no_init_weights
+
+        with no_init_weights():
+            network = SiglipTextModel(SiglipTextConfig(**config))
+        stored = {key: value for path in files for key, value in safetensors.torch.load_file(path).items()}
+        tower = network.text_model if hasattr(network, "text_model") else network
+        tower.load_state_dict(entries_under("text_model.", stored), assign=True)
+        return network.eval()
+
+
 def last_layers(family: Family, network: nn.Module, blocks: int) -> list[str]:
     """The paths of the last `blocks`, and of the layers after them."""
     modules = dict(network.named_modules())
