@@ -9,6 +9,11 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+import torch
+
+import vidtoolbox
+from vidtoolbox.inference.model_file import save_model
+from vidtoolbox.models import build_model
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -119,3 +124,30 @@ def random_segments(rng, count, horizon=60, grid=None):
 def plain_tiou(first, second):
     shared_length = max(min(first[1], second[1]) - max(first[0], second[0]), 0)
     return shared_length and shared_length / ((first[1] - first[0]) + (second[1] - second[0]) - shared_length)
+
+
+# At the frames' own size, since FFmpeg and OpenCV scale a little differently.
+SIZES = dict(resize=[48, 80], crop=32)
+BACKBONE = dict(type="TDN", depth=18, width=4, num_segments=2)
+STREAMS = dict(
+    motion=dict(type="MotionEncoder", pixels=48 * 80, channels=2),
+    looks=dict(type="ClipFeatures", backbone=BACKBONE, preprocessing=SIZES, every=0.7, span=2),
+)
+CLASSES = dict(action=dict(type="ClassificationHead", init_std=1))
+POINTS = dict(classes=dict(type="PointClassHead"), boundaries=dict(type="PointBoundaryHead"))
+MODELS = {
+    "Recognizer": dict(backbone=BACKBONE, preprocessing=SIZES, heads=CLASSES),
+    "WindowDetector": dict(backbone=BACKBONE, preprocessing=SIZES, heads=CLASSES, windows=dict(lengths=[16, 64])),
+    "StepRecognizer": dict(streams=STREAMS, neck=dict(type="TemporalPooling"), heads=CLASSES, max_steps=50, width=8),
+    "OnePassDetector": dict(
+        streams=STREAMS, neck=dict(type="TemporalPyramid", levels=2), heads=POINTS, width=8, class_strides=[1, 4]
+    ),
+}
+
+
+def untrained(folder, kind, **further):
+    """A tiny model of this type with random weights, saved in `folder` and loaded."""
+    torch.manual_seed(0)
+    settings = dict(type=kind, **MODELS[kind], **further)
+    save_model(folder / "model.safetensors", build_model(settings, ["a", "b"]), {"model": settings})
+    return vidtoolbox.load(folder, "cpu")

@@ -25,7 +25,11 @@ def test_composed_detectors(examples, name):
 
 
 def test_the_config_for_people_from_mmaction2_and_the_training_aids(examples):
-    small = {"model.backbone.width": 4, "model.backbone.pretrained": None, "model.preprocessing": dict(resize=36, crop=32)}
+    small = {
+        "model.backbone.width": 4,
+        "model.backbone.pretrained": None,
+        "model.preprocessing": dict(resize=36, crop=32),
+    }
     assert testing.check_config(examples / "tsn.py", options=small)
     assert testing.check_config(examples / "careful.py", options={"train_cfg.val_interval": 1})
 
@@ -42,7 +46,9 @@ def test_a_head_with_its_own_target_takes_under_forty_lines(examples):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "printed"), [("api.py", "liveliest moment"), ("parts.py", "16 (4096,)"), ("sweep.py", "lr 0.01 top-1")])
+@pytest.mark.parametrize(
+    ("name", "printed"), [("api.py", "liveliest moment"), ("parts.py", "16 (4096,)"), ("sweep.py", "lr 0.01 top-1")]
+)
 def test_the_python_api(examples, name, printed):
     result = run_python(name, cwd=examples)
     assert printed in result.stdout, result.stderr

@@ -1,11 +1,15 @@
 """Mistakes that a user can mend. Commands print these without a traceback."""
 
 import difflib
+import re
 from collections.abc import Collection, Iterable, Sequence
 
 
 class VidtoolboxError(Exception):
     """Base of every error whose message names the cause and the mend."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_secrets(message))
 
 
 class ConfigError(VidtoolboxError):
@@ -34,6 +38,14 @@ class TrainingError(VidtoolboxError):
 
 class PartFailure(RuntimeError):
     """A part or a library failed, and nothing shows that the user's settings are the cause."""
+
+
+def without_secrets(text: str) -> str:
+    """With the passwords and tokens of any addresses in it hidden."""
+    if "://" not in text:
+        return text
+    text = re.sub(r"(://[^/\s:@]*:)\S*@", r"\1***@", text)
+    return re.sub(r"(?i)([?&;_](?:pass\w*|pwd|\w*token|\w*key|auth\w*|secret|sig\w*)=)[^&\s]+", r"\1***", text)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -77,6 +77,7 @@ class Annotations:
     notes: list[str] = field(default_factory=list)  # whatever the reader dropped or altered
     class_ids: dict[int, str] = field(default_factory=dict)  # the numbers that result files use, if the set has any
     published: bool = False  # a benchmark's known flaws are warnings: its users cannot mend them
+    unchecked: list[VideoRecord] = field(default_factory=list)  # left out of `records`, since all of each is unknown
 
     def __post_init__(self) -> None:
         if not self.class_names:
@@ -171,6 +172,19 @@ class Prediction:
     def time(self) -> float:
         """When an instant happens."""
         return self.start
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """What a stream announces at its time `at`: an action's "start", which has no `end` yet; its "end"; or a "gap"."""
+
+    event: str
+    label: str | None
+    score: float | None
+    start: float
+    end: float | None
+    at: float
+    reason: str | None = None  # for a gap
 
 
 @dataclass(frozen=True)

@@ -122,3 +122,47 @@ def test_each_task_says_what_it_leaves_out(files):
     for task, kept, note in (("detect", "run", "1 instants of hit"), ("spot", "hit", "1 segments of run")):
         selected = task_named(task).select(annotations)
         assert (selected.class_names, selected.records[0].labels, note in selected.notes[-1]) == ([kept], [kept], True)
+
+
+def test_an_instant_with_a_time_and_a_frame_needs_one_of_them_or_both_alike(files):
+    table = "video,label,time,frame\npen.mp4,hit,0.4,10\npen.mp4,hit,1.2,\npen.mp4,hit,,40\npen.mp4,hit,2,52\n"
+    assert files.read("a.csv", table).instants == {"pen.mp4": [("hit", t) for t in (0.4, 1.2, 1.6, 2.08)]}
+    with pytest.raises(DataError, match=r"frame 10 is at 0\.400 s, but the time is 0\.52"):
+        files.read("b.csv", table.replace("0.4,", "0.52,"))
+
+
+def test_none_rejects_a_row_and_is_no_class(files):
+    files.add_videos("two.mp4")
+    timed = files.read("a.csv", "video,start,end,label,score\npen.mp4,0,1,a,0.9\ntwo.mp4,1,2,None,0.8\n")
+    assert timed.segments == {"pen.mp4": [("a", 0, 1)], "two.mp4": []}
+    tagged = files.read("b.csv", "video,label\npen.mp4,a\npen.mp4,b\ntwo.mp4,none\n")
+    assert [record.tags for record in tagged.records] == [("a", "b"), ()]
+
+
+def test_another_word_for_unknown_may_leave_its_times_open(files):
+    path = files.write("a.csv", "video,start,end,label\npen.mp4,0,1,a\npen.mp4,1.5,,Skip\n")
+    assert read_annotations(path, unknown="skip").records[0].unknown == ((1.5, math.inf),)
+    with pytest.raises(DataError, match="an unknown span needs a start"):
+        files.read("b.csv", "video,frame,label\npen.mp4,3,a\npen.mp4,30,unknown\n")
+
+
+def test_predictions_on_a_wholly_unknown_video_do_not_count(cli, files):
+    truth = files.write("t.csv", "video,start,end,label\npen.mp4,0,1,a\ntwo.mp4,,,unknown\n")
+    found = files.write("p.csv", "video,start,end,label,score\npen.mp4,0,1,a,0.5\ntwo.mp4,0,1,a,0.9\n")
+    assert json.loads(cli("eval", truth, found, "--task", "detect", "--json").out)["average_mAP"] == 1
+
+
+def test_each_data_set_may_have_its_own_folder_of_videos(files):
+    files.add_videos("old/x.mp4", "new/x.mp4")
+    paths = [str(files.write(f"{name}.csv", f"video,start,end,label\nx.mp4,0,1,{name}\n")) for name in ("old", "new")]
+    records = DataSource(paths, videos=[path.removesuffix(".csv") for path in paths]).read().records
+    assert [(record.path.parent.name, record.actions[0].label) for record in records] == [
+        ("old", "old"),
+        ("new", "new"),
+    ]
+
+
+def test_predictions_never_name_a_namesake_beside_their_file(cli, files, classifier):
+    files.add_videos("new/pen.mp4")
+    assert cli("predict", classifier, files.folder / "new", "--out", files.folder / "p.csv").status == 0
+    assert [record.path for record in files.read("p.csv").records] == [files.folder / "new/pen.mp4"]

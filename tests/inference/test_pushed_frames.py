@@ -2,39 +2,11 @@
 
 import numpy as np
 import pytest
-import torch
-from helpers import encode
+from helpers import MODELS, encode, untrained
 
 import vidtoolbox
 from vidtoolbox.errors import ConfigError, VideoError
 from vidtoolbox.inference.analysis import PushedVideo
-from vidtoolbox.inference.model_file import save_model
-from vidtoolbox.models import build_model
-
-# At the frames' own size, since FFmpeg and OpenCV scale a little differently.
-SIZES = dict(resize=[48, 80], crop=32)
-BACKBONE = dict(type="TDN", depth=18, width=4, num_segments=2)
-STREAMS = dict(
-    motion=dict(type="MotionEncoder", pixels=48 * 80, channels=2),
-    looks=dict(type="ClipFeatures", backbone=BACKBONE, preprocessing=SIZES, every=0.7, span=2),
-)
-CLASSES = dict(action=dict(type="ClassificationHead", init_std=1))
-POINTS = dict(classes=dict(type="PointClassHead"), boundaries=dict(type="PointBoundaryHead"))
-MODELS = {
-    "Recognizer": dict(backbone=BACKBONE, preprocessing=SIZES, heads=CLASSES),
-    "WindowDetector": dict(backbone=BACKBONE, preprocessing=SIZES, heads=CLASSES, windows=dict(lengths=[16, 64])),
-    "StepRecognizer": dict(streams=STREAMS, neck=dict(type="TemporalPooling"), heads=CLASSES, max_steps=50, width=8),
-    "OnePassDetector": dict(
-        streams=STREAMS, neck=dict(type="TemporalPyramid", levels=2), heads=POINTS, width=8, class_strides=[1, 4]
-    ),
-}
-
-
-def predictor(folder, kind):
-    torch.manual_seed(0)
-    settings = dict(type=kind, **MODELS[kind])
-    save_model(folder / "model.safetensors", build_model(settings, ["a", "b"]), {"model": settings})
-    return vidtoolbox.load(folder, "cpu")
 
 
 def table(result):
@@ -45,14 +17,14 @@ def table(result):
 @pytest.mark.parametrize("count", [1, 30, 333])
 @pytest.mark.parametrize("kind", MODELS)
 def test_frames_give_what_their_file_gives(tmp_path, kind, count):
-    model, path = predictor(tmp_path, kind), encode(tmp_path / "a.mp4", count)
+    model, path = untrained(tmp_path, kind), encode(tmp_path / "a.mp4", count)
     frames = vidtoolbox.open_video(path).read(range(count))
     assert table(model.analyse(iter(frames), fps=25)) == pytest.approx(table(model.analyse(path)), abs=2e-3)
 
 
 @pytest.mark.parametrize("kind", ["WindowDetector", "OnePassDetector"])
 def test_old_frames_are_let_go(tmp_path, kind):
-    video, frame, held = PushedVideo(predictor(tmp_path, kind).fast_model), np.zeros((48, 80, 3), np.uint8), []
+    video, frame, held = PushedVideo(untrained(tmp_path, kind).fast_model), np.zeros((48, 80, 3), np.uint8), []
     for number in range(600):
         video.push(frame, 1000 + number / 25)
         held.append(len(video._frames._held))
@@ -61,7 +33,7 @@ def test_old_frames_are_let_go(tmp_path, kind):
 
 
 def test_bad_frames_are_refused(tmp_path):
-    model = predictor(tmp_path, "Recognizer")
+    model = untrained(tmp_path, "Recognizer")
     with pytest.raises(ConfigError, match="fps"):
         model.predict(np.zeros((4, 48, 80, 3), np.uint8))
     with pytest.raises(VideoError, match="uint8 RGB"):

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from vidtoolbox.models import C3D, TDN, fast
 from vidtoolbox.models.backbones.resnet import ConvNorm
 from vidtoolbox.models.fast import batch_statistics
+from vidtoolbox.registry import MODELS
 from vidtoolbox.ops import onednn, winograd
 from vidtoolbox.runtime.device import place
 
@@ -115,7 +116,7 @@ def test_folded_batch_statistics_give_the_same_outputs_gradients_and_averages(sh
 def test_mixed_precision_keeps_close_and_gives_float32(name, device):
     plain, clips = network(name)
     plain, clips = place(plain, device).eval(), clips.to(device)
-    actual, expected = (model(clips)["features"].detach().cpu() for model in (fast.gpu.exchange(plain), plain))
+    actual, expected = (model(clips)["features"].detach().cpu() for model in (fast.mixed.exchange(plain), plain))
     assert actual.dtype == torch.float32
     assert 0 < relative_error(actual, expected) < 0.05
 
@@ -125,3 +126,18 @@ def test_a_plugin_s_own_layers_are_left_as_they_are():
     layers = torch.nn.Sequential(torch.nn.Conv2d(128, 128, 3, padding=1), torch.nn.Linear(2100, 2100))
     for twin in (fast.for_training(layers), fast.for_inference(layers)):
         assert [type(layer) for layer in twin] == [torch.nn.Conv2d, torch.nn.Linear]
+
+
+@pytest.mark.parametrize(
+    "backbone", [dict(type="TDN", width=8, num_segments=2), dict(type="C3D", widths=[8] * 5, fc_width=8)]
+)
+def test_bfloat16_is_near_the_plain_network_and_leaves_its_weights_alone(backbone):
+    torch.manual_seed(0)
+    plain = MODELS.build({**backbone, "crop_size": 32}).eval()
+    clips = plain.normalize(torch.randint(0, 256, (2, plain.layout.frames, 32, 32, 3), dtype=torch.uint8))
+    with torch.no_grad():
+        halved, exact = (fast.for_inference(plain, precision)(clips)["features"] for precision in ("bfloat16", "auto"))
+        expected = plain(clips)["features"]
+    assert relative_error(exact, expected) < 1e-4 < relative_error(halved, expected) < 0.03
+    fast.for_training(plain, "bfloat16").train()(clips)["features"].sum().backward()
+    assert {(weight.dtype, weight.grad.dtype) for weight in plain.parameters()} == {(torch.float32, torch.float32)}

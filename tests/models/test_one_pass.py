@@ -10,10 +10,10 @@ import vidtoolbox
 from vidtoolbox import testing
 from vidtoolbox.data import UNLABELLED
 from vidtoolbox.errors import VideoError
+from vidtoolbox.feeds import step_cutter
 from vidtoolbox.inference.analysis import Analysis
 from vidtoolbox.models import DIoULoss, PointLabels, TemporalPyramid, build_model, fast
 from vidtoolbox.models.decoders import points
-from vidtoolbox.models.front_ends import step_cutter
 from vidtoolbox.video.flow import MotionMaps
 
 DETECTOR = dict(
@@ -89,7 +89,7 @@ def test_a_video_in_pieces_scores_as_in_one_pass_and_padding_changes_nothing(mon
         analysis = Analysis(model)
         for piece in maps.split(23):
             analysis.push({"motion": piece.numpy()})
-        pieces = {name: torch.from_numpy(values) for name, values in analysis.finish(info, np).fields.items()}
+        pieces = {name: torch.from_numpy(values) for name, values in analysis.finish(info).fields.items()}
         padded = torch.cat([maps, torch.zeros(11, 2, 32, 32)])
         whole = model({"motion": padded[None], "mask": (torch.arange(len(padded)) < steps)[None]})
     expected = torch.cat(

@@ -128,6 +128,31 @@ def test_corrections_survive_a_reload_and_leave_the_rest_unknown(page, tmp_path)
     assert ([action.start for action in two.actions], two.unknown) == ([6.5], ())
 
 
+def test_an_undecided_result_never_becomes_background(page, tmp_path):
+    found = [Prediction("a", 0.9, 1, 6), Prediction("b", 0.8, 2, 3), Prediction("b", 0.7, 7, 7.5)]
+    page.goto(write_page(tmp_path / "p.html", [encode(tmp_path / "a.mp4", 200)], found).as_uri())
+    page.wait_for_selector(".bar")
+    for key in ("n", "r", "a", "u"):
+        page.keyboard.press(key)
+    assert page.inner_text("#progress") == "0 accepted, 1 rejected, 2 to go."
+    page.get_by_label("fully checked").check()
+    page.get_by_label("Threshold").fill("0.85")
+    page.keyboard.press("Enter")
+    assert downloaded(page, tmp_path)[0].unknown == ((2, 3), (7, 7.5))
+
+
+def test_an_accepted_instant_leaves_its_neighbour_unknown_and_survives_a_new_page(page, tmp_path):
+    found, sources = [Prediction("a", 0.9, 2, 2), Prediction("b", 0.8, 2.2, 2.2)], [encode(tmp_path / "b.mp4", 200)]
+    page.goto(write_page(tmp_path / "p.html", sources, found, "spot").as_uri())
+    page.wait_for_selector(".bar")
+    for key in ("n", "a"):
+        page.keyboard.press(key)
+    write_page(tmp_path / "p.html", [encode(tmp_path / "a.mp4", 200), *sources], found, "spot")
+    page.reload()
+    (record,) = downloaded(page, tmp_path)
+    assert (record.name, len(record.instants), record.unknown) == ("b.mp4", 1, ((0, 1.75), (2.1, 8)))
+
+
 def test_a_classifier_s_labels_are_corrected_too(page, tmp_path):
     sources = [encode(tmp_path / f"{n}.mp4", 200) for n in range(4)]
     page.goto(write_page(tmp_path / "p.html", sources, [Prediction("a", 0.4, 0, 8)], "classify").as_uri())

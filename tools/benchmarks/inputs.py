@@ -30,7 +30,6 @@ MODELS: dict[str, tuple[str, dict]] = {
     "tdn_tiny": ("tdn_tiny", {}),
     "c3d_tiny": ("c3d_tiny", {}),
     "detect": ("detect", _DETECT),
-    "detect_motion": ("detect", _DETECT | {"model.streams.appearance": None}),
 }
 
 

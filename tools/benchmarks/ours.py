@@ -20,8 +20,8 @@ from vidtoolbox.postprocess import SoftNMS
 from vidtoolbox.structures import Action, Segments, VideoRecord
 
 
-def _loaded(folder: Path, name: str) -> Any:
-    return vidtoolbox.load(inputs.model(folder, name), "cpu")
+def _loaded(folder: Path, name: str, precision: str = "auto") -> Any:
+    return vidtoolbox.load(inputs.model(folder, name), "cpu", options={"model.precision": precision})
 
 
 def _clips(model: Any, count: int) -> torch.Tensor:
@@ -29,17 +29,17 @@ def _clips(model: Any, count: int) -> torch.Tensor:
     return torch.randint(0, 256, shape, dtype=torch.uint8)
 
 
-def inference(folder: Path, name: str, count: int) -> float:
-    predictor = _loaded(folder, name)
+def inference(folder: Path, name: str, count: int, precision: str = "auto") -> float:
+    predictor = _loaded(folder, name, precision)
     clips = _clips(predictor.model, count)
     with torch.inference_mode():
         ours, plain = (model.front_end(clips)["features"] for model in (predictor.fast_model, predictor.model))
-        assert (ours - plain).norm() < 1e-4 * plain.norm()
+        assert (ours - plain).norm() < (1e-4 if precision == "float32" else 1e-2) * plain.norm()
         return seconds(lambda: predictor.fast_model.front_end(clips), warm_up=2) / count
 
 
-def training(folder: Path, name: str, count: int) -> float:
-    backbone = fast.for_training((model := _loaded(folder, name).model).backbone).train()
+def training(folder: Path, name: str, count: int, precision: str = "auto") -> float:
+    backbone = fast.for_training((model := _loaded(folder, name).model).backbone, precision).train()
     clips, optimiser = _clips(model, count), torch.optim.SGD(backbone.parameters(), 1e-9, momentum=0.9)
 
     def step() -> None:
@@ -47,7 +47,7 @@ def training(folder: Path, name: str, count: int) -> float:
         backbone(backbone.normalize(clips))["features"].mean().backward()
         optimiser.step()
 
-    return seconds(step, 3, warm_up=2) / count
+    return seconds(step, 3) / count
 
 
 def file_to_segments(folder: Path, name: str) -> float:
@@ -94,29 +94,22 @@ def average_precision(_folder: Path) -> list[float]:
     return [seconds(work, 21), work()]
 
 
-def matrix_rates(_folder: Path) -> list[float]:
-    """FLOP/s of a large float32 product: torch.mm's, and the best that torch has."""
-    a = torch.randn(3072, 3072)
-    products = [lambda: a @ a, *([lambda: onednn.linear(a, a, None)] if onednn.is_usable() else [])]
-    rates = [2 * 3072**3 / seconds(product) for product in products]
-    return [rates[0], max(rates)]
-
-
 if __name__ == "__main__":
     serve(
         {
             "c3d_inference": lambda folder: inference(folder, "windows", CLIPS),
-            "c3d_training": lambda folder: training(folder, "windows", 30),
+            "c3d_training": lambda folder: training(folder, "windows", CLIPS),
+            "c3d_training_bfloat16": lambda folder: training(folder, "windows", CLIPS, "bfloat16"),
+            "tdn_training_bfloat16": lambda folder: training(folder, "tdn", 2, "bfloat16"),
+            "tdn_inference_float32": lambda folder: inference(folder, "tdn", 1, "float32"),
             "tdn_inference": lambda folder: inference(folder, "tdn", 1),
             "tdn_training": lambda folder: training(folder, "tdn", 2),
             "windows": lambda folder: file_to_segments(folder, "windows"),
             "detect": lambda folder: file_to_segments(folder, "detect"),
-            "detect_motion": lambda folder: file_to_segments(folder, "detect_motion"),
             "loading": lambda folder: loading(folder, 1),
             "loading_uncached": lambda folder: loading(folder, 1, cache_gb=0),
             "loading_again": lambda folder: loading(folder, 2),
             "soft_nms": soft_nms,
             "average_precision": average_precision,
-            "matrix_rates": matrix_rates,
         }
     )

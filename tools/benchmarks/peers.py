@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from unittest.mock import MagicMock
@@ -36,7 +37,7 @@ def c3d_inference(_folder: Path) -> float:
 
 
 def c3d_training(_folder: Path) -> float:
-    model, clips = _c3d().train(), torch.randn(30, 3, 16, 112, 112)
+    model, clips = _c3d().train(), torch.randn(CLIPS, 3, 16, 112, 112)
     optimiser = torch.optim.SGD(model.parameters(), 1e-9, momentum=0.9)
 
     def step() -> None:
@@ -44,31 +45,60 @@ def c3d_training(_folder: Path) -> float:
         model(clips).mean().backward()
         optimiser.step()
 
-    return seconds(step, 1) / len(clips)
+    return seconds(step, 2) / len(clips)
+
+
+def _openvino(folder: Path, name: str, shape: list[int]) -> Any:
+    """At its default precision, on the graph that we export, with the fixed sizes that suit it best."""
+    import openvino
+
+    core = openvino.Core()
+    graph = core.read_model(folder / f"{name}.onnx")
+    graph.reshape(shape)
+    return core.compile_model(
+        graph, "CPU", {"INFERENCE_NUM_THREADS": torch.get_num_threads(), "ENABLE_HYPER_THREADING": True}
+    )
+
+
+def _openvino_inference(folder: Path, name: str, shape: list[int]) -> float:
+    model, frames = _openvino(folder, name, shape), np.random.default_rng(0).integers(0, 256, shape, dtype=np.uint8)
+    return seconds(lambda: model(frames), warm_up=2) / len(frames)
+
+
+def tdn_openvino(folder: Path) -> float:
+    return _openvino_inference(folder, "tdn", [1, 80, 224, 224, 3])
+
+
+def c3d_openvino(folder: Path) -> float:
+    return min(_openvino_inference(folder, "c3d", [count, 16, 112, 112, 3]) for count in (1, CLIPS))
+
+
+def _windows(folder: Path, network: Callable[[np.ndarray], object]) -> float:
+    """The video is decoded once, at the network's size, and each of our windows is cut from that."""
+    import decord
+
+    spans = np.load(folder / "window_frames.npy")
+
+    def work() -> None:
+        video = decord.VideoReader(str(folder / "720p_20s.mp4"), width=171, height=128)
+        frames = video.get_batch(range(len(video))).asnumpy()[:, 8:120, 29:141]
+        for numbers in spans:
+            network(frames[numbers][None])
+
+    return seconds(work, 1, warm_up=0)
 
 
 def windows(folder: Path) -> float:
-    """Every eighth of the windows that we score, scaled up to all of them."""
-    spans, model = np.load(folder / "window_frames.npy"), _c3d().eval()
-    opening = _pipeline({"type": "DecordInit", "num_threads": torch.get_num_threads()})
-    reading = _pipeline(
-        {"type": "DecordDecode"},
-        {"type": "Resize", "scale": (171, 128), "keep_ratio": False},
-        {"type": "CenterCrop", "crop_size": 112},
-        {"type": "FormatShape", "input_format": "NCTHW"},
-    )
-
-    def work() -> None:
-        for frames in spans[::8]:
-            opened = opening({"filename": str(folder / "720p_20s.mp4"), "modality": "RGB"})
-            clip = reading({**opened, "frame_inds": frames, "clip_len": 16, "num_clips": 1})["imgs"]
-            with torch.inference_mode():
-                model(torch.from_numpy(clip).float() - 117)
-
-    return seconds(work, 1, warm_up=0) * len(spans) / len(spans[::8])
+    model = _c3d().eval()
+    with torch.inference_mode():
+        return _windows(folder, lambda clip: model(torch.from_numpy(clip).permute(0, 4, 1, 2, 3).float() - 117))
 
 
-def tdn_inference(folder: Path) -> float:
+def windows_openvino(folder: Path) -> float:
+    return _windows(folder, _openvino(folder, "c3d", [1, 16, 112, 112, 3]))
+
+
+def tdn_onnxruntime(folder: Path) -> float:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -113,5 +143,6 @@ def average_precision(_folder: Path) -> list[float]:
 
 
 if __name__ == "__main__":
-    cases = (c3d_inference, c3d_training, windows, tdn_inference, loading, soft_nms, average_precision)
+    cases = [c3d_inference, c3d_openvino, c3d_training, windows, windows_openvino, tdn_onnxruntime, tdn_openvino]
+    cases += [loading, soft_nms, average_precision]
     serve({case.__name__: case for case in cases})

@@ -20,22 +20,25 @@ from vidtoolbox.features.clip_stream import spread_over
 from vidtoolbox.structures import ClipLayout
 
 HERE = Path(__file__).parent
-TDN_FLOP = 142.6e9  # one clip of 16 segments at 224 px; a training step is three times that
-AUTHORS_SHARE = {"tdn_inference": 0.41, "tdn_training": 0.48}  # of the matrix-product rate
-_SHARED_CASES = {  # each with the cases of ours alone that are compared with it
-    "c3d_inference": (),
-    "c3d_training": (),
-    "windows": ("detect", "detect_motion"),
-    "loading": ("loading_uncached", "loading_again"),
-    "soft_nms": (),
-    "average_precision": (),
-    "tdn_inference": ("matrix_rates", "tdn_training"),
-}
-TURNS = [
-    turn
-    for case, others in _SHARED_CASES.items()
-    for turn in [("peers", case), *(("ours", name) for name in (case, *others))]
+OPENVINO = "openvino>=2026.0"
+ROWS = [  # the work, the peer's name, the side and case that time it, and our case
+    ("TDN-R50 inference, a clip", "OpenVINO", "peers", "tdn_openvino", "tdn_inference"),
+    ("The same in float32", "ONNX Runtime", "peers", "tdn_onnxruntime", "tdn_inference_float32"),
+    ("C3D inference, a clip", "OpenVINO", "peers", "c3d_openvino", "c3d_inference"),
+    ("The same", "MMAction2", "peers", "c3d_inference", "c3d_inference"),
+    ("Window detection, 20 s of 720p", "decord and OpenVINO", "peers", "windows_openvino", "windows"),
+    ("The same", "decord and MMAction2", "peers", "windows", "windows"),
+    ("C3D training step, a clip", "MMAction2", "peers", "c3d_training", "c3d_training"),
+    ("The same in bfloat16", "Our float32", "ours", "c3d_training", "c3d_training_bfloat16"),
+    ("TDN-R50 training step in bfloat16, a clip", "Our float32", "ours", "tdn_training", "tdn_training_bfloat16"),
+    ("A training sample from 10 s of 720p, beyond the cache", "MMAction2", "peers", "loading", "loading_uncached"),
+    ("The same, while it fills the cache", "MMAction2", "peers", "loading", "loading"),
+    ("The same, from the second epoch", "MMAction2", "peers", "loading", "loading_again"),
+    ("Soft-NMS, 5,000 segments to 200", "MMAction2", "peers", "soft_nms", "soft_nms"),
+    ("AP, 20,000 detections", "MMAction2", "peers", "average_precision", "average_precision"),
+    ("`detect` with both streams, 20 s of 720p", "Our window detector", "ours", "windows", "detect"),
 ]
+TURNS = list(dict.fromkeys(turn for *_, side, case, ours in ROWS for turn in ((side, case), ("ours", ours))))
 
 
 def peer_environment(folder: Path) -> Path:
@@ -43,6 +46,7 @@ def peer_environment(folder: Path) -> Path:
     if not (folder / "peers/installed").exists():
         run(sys.executable, "-m", "venv", folder / "peers")
         run(python, "-m", "pip", "install", "--quiet", "-r", HERE / "peer-requirements.txt")
+        run(python, "-m", "pip", "install", "--quiet", "--no-deps", OPENVINO)  # without its telemetry
         (folder / "peers/installed").touch()
     return python
 
@@ -50,8 +54,8 @@ def peer_environment(folder: Path) -> Path:
 def compare(folder: Path, peer_python: Path, rounds: int) -> None:
     inputs.video(folder, 720, 20)
     np.save(folder / "window_frames.npy", spread_over(SlidingWindows().over(600), ClipLayout(16)))
-    if not (folder / "tdn.onnx").exists():
-        run(sys.executable, "-m", "vidtoolbox", "export", inputs.model(folder, "tdn"), "--out", folder / "tdn.onnx")
+    for name in (name for name in ("tdn", "c3d") if not (folder / f"{name}.onnx").exists()):
+        run(sys.executable, "-m", "vidtoolbox", "export", inputs.model(folder, name), "--out", folder / f"{name}.onnx")
 
     # A shared machine's speed drifts, so the two sides take turns, and each figure is the median of the rounds.
     taken = defaultdict(list)
@@ -60,49 +64,10 @@ def compare(folder: Path, peer_python: Path, rounds: int) -> None:
             python = peer_python if side == "peers" else sys.executable
             taken[side, case].append(json.loads(run(python, HERE / f"{side}.py", case, folder)[2].splitlines()[-1]))
 
-    def ours(case: str) -> Any:
-        return np.median(taken["ours", case], axis=0).tolist()
-
-    def peer(case: str) -> Any:
-        return np.median(taken["peers", case], axis=0).tolist()
-
-    def authors(case: str, rate: float) -> float:
-        return TDN_FLOP * (3 if case == "tdn_training" else 1) / (AUTHORS_SHARE[case] * rate)
-
-    rows = [
-        (work, "MMAction2", peer("loading" if "loading" in case else case), ours(case), target)
-        for work, case, target in [
-            ("C3D inference, a clip", "c3d_inference", 3),
-            ("C3D training step, a clip", "c3d_training", 2),
-            ("Window detection, 20 s of 720p", "windows", 4),
-            ("A training sample from 10 s of 720p, beyond the cache", "loading_uncached", 1.6),
-            ("The same, while it fills the cache", "loading", 1.6),
-            ("The same, from the second epoch", "loading_again", 4),
-            ("Soft-NMS, 5,000 segments to 200", "soft_nms", 20),
-        ]
-    ]
-    assert abs(ours("average_precision")[1] - peer("average_precision")[1]) < 1e-6
-    rows.append(("AP, 20,000 detections", "MMAction2", peer("average_precision")[0], ours("average_precision")[0], 10))
-    rows.append(("TDN-R50 inference, a clip", "ONNX Runtime", peer("tdn_inference"), ours("tdn_inference"), 1.3))
-    for work, case, target in (
-        ("TDN-R50 inference, a clip", "tdn_inference", 2.3),
-        ("TDN-R50 training step, a clip", "tdn_training", 1.6),
-    ):
-        for product, rate in zip(("torch.mm", "the best product"), ours("matrix_rates")):
-            name = f"Authors' share of {product} ({rate / 1e9:.0f} GFLOP/s)"
-            rows.append((work, name, authors(case, rate), ours(case), target))
-    for work, case in (
-        ("`detect` with both streams, 20 s of 720p", "detect"),
-        ("`detect` with motion alone", "detect_motion"),
-    ):
-        rows.append((work, "Our window detector", ours("windows"), ours(case), 15))
-    print_markdown(
-        ["Work", "Peer", "Peer (s)", "Ours (s)", "Ratio", "Target"],
-        [
-            (work, name, theirs, mine, theirs / mine, f"{target}{' (missed)' * (theirs / mine < target)}")
-            for work, name, theirs, mine, target in rows
-        ],
-    )
+    medians = {turn: np.median(rounds, axis=0).reshape(-1).tolist() for turn, rounds in taken.items()}
+    assert abs(medians["ours", "average_precision"][1] - medians["peers", "average_precision"][1]) < 1e-6
+    rows = [(work, peer, medians[side, case][0], medians["ours", ours][0]) for work, peer, side, case, ours in ROWS]
+    print_markdown(["Work", "Peer", "Peer (s)", "Ours (s)", "Ratio"], [(*row, row[2] / row[3]) for row in rows])
 
 
 def main() -> None:

@@ -35,6 +35,9 @@ class AnnotationFormat(ABC):
     general: ClassVar[bool] = False
     """Asked only after the more particular formats have declined."""
 
+    unknown_labels: Collection[str] = ("unknown",)
+    """The labels that mark what nobody has labelled, in lower case. They are set before `read` is called."""
+
     @classmethod
     @abstractmethod
     def recognises(cls, path: Path) -> bool:

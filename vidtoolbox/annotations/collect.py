@@ -63,6 +63,11 @@ class RecordCollector:
         video = self._video(name)
         video.labels = [*(video.labels or ()), *([label] if label else ())]
 
+    def drop_label(self, label: str) -> None:
+        """From the whole videos that have it, in whatever case."""
+        for video in self._by_path.values():
+            video.labels = video.labels and [own for own in video.labels if own.casefold() != label]
+
     def clock(self, name: str, nominal_fps: float | None = None) -> FrameClock:
         key = file_of(self._video(name).path), nominal_fps
         if key not in self._clocks:

@@ -47,13 +47,18 @@ def read_annotations(
     if videos is not None and not Path(videos).expanduser().is_dir():
         raise DataError(f"There is no folder of videos at {videos}.")
     reader = FORMATS.build_as(AnnotationFormat, format or {"type": recognise(path)})
+    reader.unknown_labels = [name.casefold() for name in ([unknown] if isinstance(unknown, str) else unknown)]
     root = videos_root(path, videos)
     finder = VideoFinder(root) if find_videos else VideoFinder(None, VideoFinder(root), fps)
     with noting_encodings() as notes:
         annotations = reader.read(path, finder)
     annotations = _with_tidy_labels(annotations, path)
-    annotations = with_unknown_spans(annotations, [unknown] if isinstance(unknown, str) else unknown)
+    annotations = with_unknown_spans(annotations, reader.unknown_labels)
     if not annotations.records and not (may_be_empty and annotations.notes):
+        if annotations.unchecked:
+            raise DataError(
+                f"Nothing is known of any video in {path}. Label one `none` to say that nothing happens in it."
+            )
         raise DataError(" ".join([f"{path} names no videos.", *annotations.notes, expected_layout(format)]))
     if moved := [f"{name} is {finder.name_of(video)}" for name, video in finder.moved.items()]:
         notes.append(f"{len(moved)} videos were found by file name, in other folders than stated: {some(moved, 3)}.")

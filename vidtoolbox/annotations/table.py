@@ -71,7 +71,7 @@ class SegmentTable(AnnotationFormat):
         for (where, cells), others in zip(table.rows, table.others):
             _add_video(collector, path, where, cells)
             collector.add_columns(cells["video"], others)
-        add_labels(collector, path, table, times)
+        add_labels(collector, path, table, times, self.unknown_labels)
         if table.skipped:
             notes.append(f"{path.name}: rows with no video, label or time are left out: {some(table.skipped)}.")
         return Annotations(collector.records(), notes=notes + collector.column_notes())

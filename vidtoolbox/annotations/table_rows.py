@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,13 @@ import numpy as np
 from vidtoolbox.annotations.cells import Row, Table, heading, is_blank
 from vidtoolbox.annotations.collect import RecordCollector
 from vidtoolbox.annotations.time_columns import RowTimes
-from vidtoolbox.annotations.unknown import UNKNOWN
 from vidtoolbox.errors import ConfigError, DataError
 from vidtoolbox.ops import spans
 from vidtoolbox.regions import Region, file_of, looks_like_region, region_of, with_region
 from vidtoolbox.structures import Action
 
-_NOTHING = ("none", "nothing", "background")
+_NONE = "none"
+_NOTHING = (_NONE, "nothing", "background")
 _REGION_HEADINGS = ("region", "roi", "crop", "regionxywh")
 
 Frames = dict[str, dict[str, list[int]]]
@@ -40,7 +41,8 @@ def name_regions(path: Path, table: Table) -> None:
             raise DataError(f"{path}, {where}: other rows give {cells['video']} a region, so this one needs one too.")
 
 
-def add_labels(collector: RecordCollector, path: Path, table: Table, times: RowTimes) -> None:
+def add_labels(collector: RecordCollector, path: Path, table: Table, times: RowTimes, unknown: Collection[str]) -> None:
+    """`unknown` are the labels, in lower case, whose rows may leave their times open."""
     # `predict` names each video in which it found nothing. Nobody has looked at such a video.
     is_predicted = "score" in map(heading, table.header)
     labelled = {cells["video"] for _, cells in table.rows if not is_blank(cells["label"]) or times.filled(cells)}
@@ -56,7 +58,7 @@ def add_labels(collector: RecordCollector, path: Path, table: Table, times: RowT
         _add_states(collector, frames)
     else:
         for where, cells in rows:
-            _add_timed(collector, path, where, cells, times)
+            _add_timed(collector, path, where, cells, times, unknown)
 
 
 def _add_whole_videos(collector: RecordCollector, path: Path, rows: list[Row]) -> None:
@@ -64,14 +66,23 @@ def _add_whole_videos(collector: RecordCollector, path: Path, rows: list[Row]) -
         collector.set_label(cells["video"], cells["label"] or None)
     if not collector.has_several_labels() and (bare := [where for where, cells in rows if not cells["label"]]):
         raise DataError(f"{path}, {bare[0]}: the label is missing.")
+    if collector.has_several_labels():
+        collector.drop_label(_NONE)
 
 
-def _add_timed(collector: RecordCollector, path: Path, where: str, cells: dict[str, str], times: RowTimes) -> None:
+def _add_timed(
+    collector: RecordCollector, path: Path, where: str, cells: dict[str, str], times: RowTimes, unknown: Collection[str]
+) -> None:
     video, label, filled = cells["video"], cells["label"], times.filled(cells)
-    if filled and filled in (times.bounds, times.moment) and label:
+    is_instant = len(filled) == 1 and filled != times.bounds[:1] and filled != times.bounds[1:]
+    if label.casefold() == _NONE:  # as someone rejects a prediction
+        return
+    if is_instant and label.casefold() in unknown:
+        raise DataError(f"{path}, {where}: an unknown span needs a start, so add the columns start and end.")
+    if label and filled and (is_instant or filled == times.bounds):
         is_one_frame = filled == times.bounds and times.is_one_frame(cells)
         collector.add_action(video, Action(label, *times.span(path, where, cells, collector), where, is_one_frame))
-    elif label.casefold() == UNKNOWN and filled in ((), times.bounds[:1]):  # from there on
+    elif label.casefold() in unknown and filled in ((), times.bounds[:1]):  # from there on
         start = times.span(path, where, cells, collector)[0] if filled else 0.0
         collector.add_action(video, Action(label, start, math.inf, where))
     elif filled or not (is_blank(label) or label.casefold() in _NOTHING):
@@ -85,10 +96,10 @@ def _add_timed(collector: RecordCollector, path: Path, where: str, cells: dict[s
 
 def _frames_in_runs(path: Path, rows: list[Row], times: RowTimes) -> Frames | None:
     """The frames of a table that gives states frame by frame: most of its rows go on with the frame before."""
-    if times.columns != ("frame",) or any(cells["label"] and not times.filled(cells) for _, cells in rows):
+    if times.columns != ("frame",) or any(cells["label"] and is_blank(cells["frame"]) for _, cells in rows):
         return None
     frames: Frames = defaultdict(lambda: defaultdict(list))
-    for where, cells in (row for row in rows if times.filled(row[1])):
+    for where, cells in (row for row in rows if not is_blank(row[1]["frame"])):
         label = "" if is_blank(cells["label"]) or cells["label"].casefold() in _NOTHING else cells["label"]
         frames[cells["video"]][label].append(int(times.value(path, where, "frame", cells["frame"])))
     going_on = sum((np.diff(np.unique(own)) == 1).sum() for by_label in frames.values() for own in by_label.values())

@@ -73,16 +73,19 @@ class RowTimes:
         choices = [(column,) for column in _INSTANT_COLUMNS]
         self.moment = _chosen(choices, table, preferred) if has_loose_rows or not self.bounds else ()
         self.columns, self._first_frame = (*self.bounds, *self.moment), first_frame
+        # As `predict` writes instants. Someone who corrects or adds one may fill in either column.
+        self._has_both = self.moment == ("frame",) and "time" in table.headings and "frame" not in preferred
         in_seconds = {c: table.headings[c] for c in self.columns if c in ("start", "end", "duration", "time")}
         self._in_other_units = {
             c: typed for c, typed in in_seconds.items() if _OTHER_UNITS & {*heading_words(typed)[-1:]}
         }
         self._parser = TimeParser(cells[column] for _, cells in table.rows for column in self.columns)
+        self._time_parser = TimeParser(cells["time"] for _, cells in table.rows if self._has_both)
 
     def filled(self, cells: dict[str, str]) -> tuple[str, ...]:
         """The columns that place this row."""
         bounds, moment = (tuple(c for c in columns if not is_blank(cells[c])) for columns in (self.bounds, self.moment))
-        return bounds or moment
+        return bounds or moment or (("time",) if self._has_both and not is_blank(cells["time"]) else ())
 
     def is_one_frame(self, cells: dict[str, str]) -> bool:
         return "start_frame" in self.bounds and _number(cells["start_frame"]) == _number(cells["end_frame"])
@@ -93,15 +96,31 @@ class RowTimes:
         first, *rest = (self.value(path, where, column, cells[column]) for column in columns)
         if columns[0].endswith("frame"):
             stop = int(rest[0]) + 1 if rest else int(first)
-            return videos.clock(cells["video"]).span(int(first), stop)
+            clock = videos.clock(cells["video"])
+            if not rest and self._has_both:
+                self._require_same_moment(path, where, cells, clock.span(stop, stop + 1))
+            return clock.span(int(first), stop)
         if columns[-1].startswith("duration") and rest:
             return first, round(first + rest[0], 9)
         return first, rest[0] if rest else first
 
+    def _require_same_moment(self, path: Path, where: str, cells: dict[str, str], frame: Span) -> None:
+        try:
+            typed = self._time_parser.seconds(cells["time"])
+        except ValueError:  # such as a date, which does not place the instant
+            return
+        decimals = re.search(r"[.,](\d+)", cells["time"])
+        rounding = 10.0 ** -len(decimals[1]) if decimals else 1.0
+        if not frame[0] - rounding - (frame[1] - frame[0]) / 2 < typed < frame[1] + rounding / 2:
+            raise DataError(
+                f"{path}, {where}: frame {cells['frame']} is at {frame[0]:.3f} s, but the time is {cells['time']}. "
+                """Empty the wrong cell, or set a column aside: --format 'dict(type=SegmentTable, ignore=["time"])'."""
+            )
+
     def value(self, path: Path, where: str, column: str, text: str) -> float:
         """Seconds, or a frame's number from 0."""
         try:
-            value = self._parser.seconds(text)
+            value = (self._time_parser if self._has_both and column == "time" else self._parser).seconds(text)
         except ValueError as error:
             raise DataError(f"{path}, {where}: {error}.") from error
         if column in self._in_other_units and value and not re.search(r":|s$", text):

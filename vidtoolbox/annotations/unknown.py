@@ -18,13 +18,14 @@ def with_unknown_spans(annotations: Annotations, names: Collection[str]) -> Anno
     marks = {name for name in annotations.class_names if name.casefold() in folded}
     records = [_marked(record, marks) for record in annotations.records]
     notes = []
-    if unchecked := [record.name for record in records if record.unknown == (ALL_TIME,)]:
-        notes.append(f"{len(unchecked)} videos are unknown from start to end, and are left out: {some(unchecked)}.")
+    unchecked = [record for record in records if record.unknown == (ALL_TIME,)]
+    if names := [record.name for record in unchecked]:
+        notes.append(f"{len(names)} videos are unknown from start to end, and are left out: {some(names)}.")
     records = [record for record in records if record.unknown != (ALL_TIME,)]
     if partly := [record.name for record in records if record.unknown]:
         notes.append(f"{len(partly)} videos have unknown spans, which neither train nor count: {some(partly)}.")
     class_names = [name for name in annotations.class_names if name not in marks]
-    return replace(annotations.with_records(records, *notes), class_names=class_names)
+    return replace(annotations.with_records(records, *notes), class_names=class_names, unchecked=unchecked)
 
 
 def _marked(record: VideoRecord, marks: Collection[str]) -> VideoRecord:

@@ -11,13 +11,14 @@ from importlib import import_module
 
 import vidtoolbox
 from vidtoolbox.cli.unused import refuse_repeats
-from vidtoolbox.errors import VidtoolboxError, suggest
+from vidtoolbox.errors import VidtoolboxError, suggest, without_secrets
 
 COMMANDS = (
     "train",
     "test",
     "cross-validate",
     "predict",
+    "watch",
     "search",
     "from-text",
     "eval",
@@ -63,7 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except Exception:
-        traceback.print_exc()
+        print(without_secrets(traceback.format_exc()), end="", file=sys.stderr)
         print(_NOT_THE_USERS_FAULT, file=sys.stderr)
         return 70
     finally:

@@ -17,7 +17,12 @@ def add_data(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="class folders, an annotation file, or a benchmark's folder; repeat it to join several",
     )
-    add_videos(parser)
+    parser.add_argument(
+        "--videos",
+        action="append",
+        metavar="DIR",
+        help="where the videos are, if not beside or below the annotations; give it once, or once for each --data",
+    )
     add_format(parser)
     add_unknown(parser)
     parser.add_argument("--region", metavar="X,Y,W,H", help="the part of each frame to look at, in pixels, or `whole`")
@@ -33,6 +38,9 @@ def add_training(parser: argparse.ArgumentParser, default_folder: str) -> None:
     )
     parser.add_argument(
         "--effort", choices=("full", "quick"), help="with a recipe: `quick` does without the large pretrained models"
+    )
+    parser.add_argument(
+        "--latency", type=float, metavar="SECONDS", help="for `watch`: decide on each action this soon after its end"
     )
     parser.add_argument("--work-dir", metavar="DIR", help=f"where the results go (default: {default_folder})")
     earlier = parser.add_mutually_exclusive_group()
@@ -59,7 +67,7 @@ def threshold_options(args: argparse.Namespace) -> dict[str, float]:
         return {"model.min_score": args.min_score}
     if args.recall is None and args.precision is None:
         return {}
-    from vidtoolbox.inference.model_file import read_card
+    from vidtoolbox.inference.card import read_card
 
     threshold = read_card(args.model).threshold_for(args.recall, args.precision)
     logging.getLogger(__name__).info("Using the threshold %g, which reached that in cross-validation.", threshold)
@@ -164,11 +172,12 @@ def _value(text: str) -> Any:
 
 def options_of(args: argparse.Namespace) -> dict[str, Any]:
     """`--cfg-options`, with the flags that stand for settings."""
-    flags = {"videos": "data.videos", "group": "data.group", "effort": "recipe.effort", "seed": "randomness.seed"}
-    flags |= {"unknown": "data.unknown", "region": "data.region"}
+    flags = {"group": "data.group", "effort": "recipe.effort", "seed": "randomness.seed"}
+    flags |= {"unknown": "data.unknown", "region": "data.region", "latency": "model.latency"}
     given = {key: getattr(args, flag) for flag, key in flags.items() if getattr(args, flag, None) is not None}
-    if paths := getattr(args, "data", None):
-        given["data.path"] = paths if len(paths) > 1 else paths[0]
+    for flag, key in (("data", "data.path"), ("videos", "data.videos")):
+        if paths := getattr(args, flag, None):
+            given[key] = paths if len(paths) > 1 else paths[0]
     if format := getattr(args, "format", None):
         given["data.format"] = {"_delete_": True, **(format if isinstance(format, dict) else {"type": format})}
     return given | dict(args.cfg_options) | {key: value for key, value in given.items() if key != "data.format"}

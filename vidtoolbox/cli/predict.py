@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     options = arguments.options_of(args) | arguments.threshold_options(args)
     unused.warn_of_unused_options(options, "model")
     writer = writer_for(args.out) if args.out else None
-    sources = in_regions(gather_videos(args.inputs), _regions(args))
+    sources = in_regions(gather_videos(args.inputs, args.out), _regions(args))
     targets = writer.files(list(sources), args.out) if writer else {}
     stems = footage.file_stems(list(sources))
     guard = OutputGuard(args.overwrite, [args.model, *sources.values()])
@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
     if is_resumable:
         require_writable(keep_scores)
 
-    from vidtoolbox.inference.model_file import model_path
+    from vidtoolbox.inference.card import model_path
     from vidtoolbox.inference.predictor import load
     from vidtoolbox.inference.scoring import analyse_shared
     from vidtoolbox.outputs.base import Origin
@@ -81,6 +81,10 @@ def run(args: argparse.Namespace) -> int:
     from vidtoolbox.splits.seen import Seen
 
     predictor = load(args.model, args.device, (), options, keep_scores)
+    require(
+        not (args.summary and predictor.model.task.needs_threshold) or predictor.model.min_score or args.min_score == 0,
+        "This model has no threshold, so --summary would count every faint candidate. Give one with --min-score.",
+    )
     with process_group(predictor.model.device):
         outcomes = analyse_shared(partial(predictor.analyse_many, region=WHOLE), list(sources.values()))
     if not is_first_process():
@@ -103,7 +107,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _regions(args: argparse.Namespace) -> "list[Region]":
-    from vidtoolbox.inference.model_file import read_card
+    from vidtoolbox.inference.card import read_card
     from vidtoolbox.regions import WHOLE, Region
 
     given = args.regions or read_card(args.model).config["model"].get("regions") or []

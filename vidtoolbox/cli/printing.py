@@ -11,12 +11,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from vidtoolbox.errors import without_secrets
 from vidtoolbox.runtime.progress import console
 
 
 def printable(text: str) -> str:
     """Control characters in a label or file name would act on the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", without_secrets(text))
 
 
 class ConsoleHandler(logging.Handler):

@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     guard.check([args.out])
 
     from vidtoolbox.cli.scores import warn_if_trained_on
-    from vidtoolbox.inference.model_file import model_path
+    from vidtoolbox.inference.card import model_path
     from vidtoolbox.inference.predictor import load
     from vidtoolbox.inference.scoring import test
     from vidtoolbox.report.entries import trained_on_sentence

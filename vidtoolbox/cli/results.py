@@ -15,6 +15,7 @@ from vidtoolbox.outputs.tables import as_plain_data
 from vidtoolbox.structures import VideoResult
 
 _SHOWN_LABELS, _SHOWN_SEGMENTS = 5, 20
+_ALL_FAILED = 3  # the exit status
 
 
 class Results:
@@ -72,7 +73,7 @@ class Results:
             print(printable(f"Error: {failure}"), file=sys.stderr)
         if 0 < len(self.failures) < len(self.outcomes):
             print(f"{len(self.failures)} of {len(self.outcomes)} videos could not be read.", file=sys.stderr)
-        return int(bool(self.failures))
+        return _ALL_FAILED if self.failures and len(self.failures) == len(self.outcomes) else int(bool(self.failures))
 
 
 def print_predictions(videos: Sequence[Labelled], limit: int) -> None:

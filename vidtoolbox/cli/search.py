@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     from vidtoolbox.tasks import task_named
 
     writer = writer_for(args.out) if args.out else None
-    sources = in_regions(gather_videos(args.inputs), list(map(Region.parse, args.regions)))
+    sources = in_regions(gather_videos(args.inputs, args.out), list(map(Region.parse, args.regions)))
     targets = writer.files(list(sources), args.out) if writer else {}
     guard = OutputGuard(args.overwrite, sources.values())
     guard.check(targets.values())
@@ -45,12 +45,11 @@ def run(args: argparse.Namespace) -> int:
     from vidtoolbox.finding.search import search
 
     settings = {name: getattr(args, name) for name in ("like", "top", "label", "every", "device")}
+    settings["with_example"] = bool(writer and writer.takes_every_score)  # so that a page can accept it
     outcomes = search(list(sources.values()), args.text or (), backbones=args.backbone, **settings)
     kept = {name: own for name, own in zip(sources, outcomes) if isinstance(own, VideoError) or len(own.found)}
     wanted = " and ".join(map(repr, args.text)) if args.text else f"what looks like {Path(args.like).name}"
-    origin = Origin(
-        f"{len(sources)} videos were searched for {wanted}. Scores are similarities.", task_named("detect"), 0
-    )
+    origin = Origin(f"The search was for {wanted}. Scores are similarities.", task_named("detect"), 0)
     results = Results(origin, {name: sources[name] for name in kept}, list(kept.values()))
     if writer or args.json:
         results.show(args, writer, targets, guard)

@@ -1,6 +1,7 @@
 """Train a model from a config."""
 
 import argparse
+from typing import Any
 
 from vidtoolbox.cli import arguments
 
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
 
     work_dir = work_dir_of(cfg, args.work_dir)
     settings = {"work_dir": work_dir, "device": args.device, "resume": args.resume, "overwrite": args.overwrite}
-    values = train_splits(cfg, args.splits, **settings) if args.splits else train(cfg, **settings)
+    values: Any = train_splits(cfg, args.splits, **settings) if args.splits else train(cfg, **settings)
     if not is_first_process():
         return
     if args.splits:

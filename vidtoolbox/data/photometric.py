@@ -49,7 +49,7 @@ class RandomErasing(Transform):
         if rng.random() >= self.probability:
             return clip
         sides, aspect = np.array(clip.frames.shape[1:3]), math.exp(rng.uniform(-0.55, 0.55))
-        shares = math.sqrt(rng.uniform(*self.area)) * np.array([aspect, 1 / aspect])
+        shares = math.sqrt(rng.uniform(self.area[0], self.area[1])) * np.array([aspect, 1 / aspect])
         height, width = np.clip((sides * shares).round(), 1, sides).astype(np.int64)
         top, left = rng.integers(sides - (height, width) + 1)
         frames = clip.frames.copy()

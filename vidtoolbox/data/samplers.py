@@ -1,16 +1,13 @@
 """Which samples an epoch draws. Losses learn from `chances` how to make up for what is left unbalanced."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
 
 from vidtoolbox.data.dataset import UNLABELLED
-from vidtoolbox.errors import DataError, require, some
+from vidtoolbox.errors import DataError, require
 from vidtoolbox.registry import DATA_SAMPLERS
-
-logger = logging.getLogger(__name__)
 
 
 class Sampler(ABC):
@@ -43,8 +40,6 @@ class ClassBalancedSampler(Sampler):
     def __init__(self, labels: np.ndarray, class_names: Sequence[str], unlabelled_share: float = 0.2) -> None:
         super().__init__(labels, class_names)
         require(0 <= unlabelled_share < 1, f"unlabelled_share is from 0 to below 1, not {unlabelled_share}.")
-        if empty := [class_names[number] for number in np.setdiff1d(np.arange(len(class_names)), labels)]:
-            logger.warning("These classes have no training samples, and are skipped: %s.", some(empty, 20))
         groups = np.where(labels == UNLABELLED, UNLABELLED, self.group_of(labels))
         self._members = [np.flatnonzero(groups == group) for group in np.unique(groups[groups != UNLABELLED])]
         if not self._members:

@@ -31,12 +31,16 @@ class SlidingWindows:
         for value in (*self.lengths, *(self.strides or ())):
             require_count(**{"A window's length or stride": value})
 
+    @property
+    def steps(self) -> list[int]:
+        """The frames by which the windows of each length move on."""
+        return list(map(min, self.lengths, self.strides or [16 if size <= 32 else 32 for size in self.lengths]))
+
     def over(self, count: int, least_end: int = 0) -> np.ndarray:
         """(N, 2) frame spans that cover all of `count` frames, ordered by their ends, from `least_end` on."""
         spans = [np.array([[0, count]])] if count < min(self.lengths) else []
-        for length, stride in zip(self.lengths, self.strides or [16 if size <= 32 else 32 for size in self.lengths]):
+        for length, step in zip(self.lengths, self.steps):
             if length <= count:
-                step = min(stride, length)
                 first = max(math.ceil((least_end - length) / step), 0) * step
                 starts = np.append(np.arange(first, count - length, step), count - length)
                 spans.append(np.stack([starts, starts + length], axis=1))

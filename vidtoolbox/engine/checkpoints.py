@@ -12,7 +12,7 @@ import torch
 from vidtoolbox.config import load_config
 from vidtoolbox.engine.run_folder import CONFIG, RunFolder
 from vidtoolbox.errors import TrainingError, WeightsError, some
-from vidtoolbox.inference.model_file import from_format_1
+from vidtoolbox.inference.card import from_format_1
 from vidtoolbox.models.weights import is_finite, read_checkpoint
 from vidtoolbox.regions import region_of
 from vidtoolbox.runtime import processes

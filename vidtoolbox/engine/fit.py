@@ -20,7 +20,7 @@ from vidtoolbox.engine.preparation import CheckedData
 from vidtoolbox.engine.run_folder import LOG, METRICS, MODEL, SPLIT, RunFolder
 from vidtoolbox.engine.runner import VideoRunner
 from vidtoolbox.engine.starting_weights import start_from_model, start_from_stages
-from vidtoolbox.errors import TrainingError, require
+from vidtoolbox.errors import TrainingError, require, some
 from vidtoolbox.evaluation import headline
 from vidtoolbox.inference.model_file import save_model
 from vidtoolbox.inference.scoring import Scorer
@@ -159,6 +159,9 @@ def training_samples(
     name, context = model.front_end.dataset(model.decoder.labels)
     context |= {"records": records, "class_names": model.class_names}
     samples = DATASETS.build_as(TrainingSet, {"type": name, **settings.dataset}, **context)
+    tags, drawn = {tag for record in records for tag in record.tags or ()}, set(samples.labels.tolist())
+    if empty := [name for number, name in enumerate(model.class_names) if number not in drawn and name not in tags]:
+        logger.warning("These classes have no training samples, and are skipped: %s.", some(empty, 20))
     return samples, DATA_SAMPLERS.build_as(
         Sampler, settings.sampler, labels=samples.labels, class_names=model.class_names
     )

@@ -11,7 +11,7 @@ from typing import Any
 from vidtoolbox.annotations.checks import Problem, annotation_problems, video_problems
 from vidtoolbox.config import sections_in
 from vidtoolbox.errors import DataError, WeightsError, one_per_line
-from vidtoolbox.inference.model_file import read_card
+from vidtoolbox.inference.card import read_card
 from vidtoolbox.models import VideoModel, task_of
 from vidtoolbox.registry import construct
 from vidtoolbox.runtime import processes

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -38,7 +39,10 @@ def compare(
         raise DataError(
             f"The ground truth has no {subset} part. It has {some(parts) or 'no split: leave out --subset'}."
         )
-    matches = _records_named(truth.records, dict.fromkeys(row[0] for row in rows))
+    matches = _records_named([*truth.records, *truth.unchecked], dict.fromkeys(row[0] for row in rows))
+    unchecked = {record.name for record in truth.unchecked}
+    matches = {name: record for name, record in matches.items() if record is None or record.name not in unchecked}
+    rows = [row for row in rows if row[0] in matches]
     touched = {record.subset for record in matches.values() if record is not None}
     if not rows:
         logger.warning("There are no predictions, so every score is 0.")
@@ -69,7 +73,7 @@ def compare(
         logger.warning("Predictions for %d videos without ground truth %s: %s.", len(unknown), fate, some(unknown, 3))
     for name in unknown if unlisted_are_empty else ():
         video_of[name] = len(records)
-        records.append(VideoRecord(name, truth.records[0].path.with_name("unknown")))
+        records.append(VideoRecord(name, Path(name)))
 
     rows = [row for row in rows if row[0] in video_of]
     found = Segments(

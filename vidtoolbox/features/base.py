@@ -37,3 +37,7 @@ class Extractor(ABC):
     def frames_wanted(self, info: VideoInfo, times: np.ndarray) -> Request | None:
         """The one request that `extract` makes of its video, if known. Such extractors share one decoding."""
         return None
+
+    def portable(self) -> dict[str, Any] | None:
+        """Plain data from which it is made again beside an exported graph, if it can be."""
+        return None

@@ -1,7 +1,7 @@
 """Optical flow at each step."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import cv2
@@ -33,6 +33,9 @@ class FlowExtractor(Extractor):
     def identity(self) -> Any:
         settings = {"gap": self.gap, "pixels": self.pixels, "quick": self.quick, "shape": self.step_shape}
         return {"maps": 1, **settings, "opencv": cv2.__version__}
+
+    def portable(self) -> dict[str, Any] | None:
+        return {"type": "flow", **asdict(self)} if type(self) is FlowExtractor else None
 
     def frames_wanted(self, info: VideoInfo, times: np.ndarray) -> Request:
         return np.union1d(*self._pairs(info, times)), self._size(info)

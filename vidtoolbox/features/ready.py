@@ -22,6 +22,9 @@ class ReadyFeatures(Extractor):
     def identity(self) -> Any:
         return {"channels": self.step_shape[0]}
 
+    def portable(self) -> dict[str, Any]:
+        return {"type": "ready", **self.identity()}
+
     def extract(self, video: VideoReader, times: np.ndarray) -> Iterator[np.ndarray]:
         if not isinstance(video, FeatureReader) or video.values.shape[1:] != self.step_shape:
             raise VideoError(

@@ -87,6 +87,8 @@ class Example(Query):
 def split_example(like: Source) -> tuple[Path, Span | None]:
     """The video, and the seconds after its @ if there are any."""
     match = re.fullmatch(r"(.+)@([^@-]+)-([^@-]+)", str(like))
+    is_moment = re.fullmatch(r".+@[\d:.]+", str(like)) and not Path(like).expanduser().exists()
+    require(not is_moment, f"An example needs its start and its end, as in {like}-END.")
     if match is None or Path(file_of(like)).expanduser().exists():
         return Path(like).expanduser(), None
     try:

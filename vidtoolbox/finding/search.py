@@ -25,11 +25,13 @@ def search(
     every: float | None = None,
     backbones: Sequence[str] = (),
     device: str | None = None,
+    with_example: bool = False,
 ) -> list[VideoResult | VideoError]:
     """For each video, its share of the `top` stretches of all, or the reason why it cannot be read.
 
     `like` is a video, or a stretch of one as in "match.mp4@1:05-1:09". Videos are looked at `every` so many seconds:
     by default 1 for words, and 2 for an example. `backbones` take the place of the usual pretrained models.
+    `with_example` adds the example itself, with a score of 1, where it is a part of these videos.
     """
     texts = [text] if isinstance(text, str) else list(dict.fromkeys(text))
     require(bool(texts) != (like is not None), "Search either by words or by an example.")
@@ -45,17 +47,19 @@ def search(
     outcomes = features_of_all(query.store, videos)
     readable = {number: outcome for number, outcome in enumerate(outcomes) if isinstance(outcome, Features)}
     is_free = [np.ones(len(features.rows[0]), dtype=bool) for features in readable.values()]
-    for number, free in zip(readable, is_free):
-        free[query.left_out(videos[number])] = False
     found: dict[int, list[Stretch]] = {number: [] for number in readable}
+    for number, free in zip(readable, is_free):
+        free[own := query.left_out(videos[number])] = False
+        if with_example and own.stop:
+            found[number].append(Stretch(video=number, query=0, first=own.start, stop=own.stop, score=1.0))
     by_place = list(found.values())
     for stretch in islice(best_stretches(query.scores(list(readable.values())), is_free, query.most_steps), top):
         by_place[stretch.video].append(stretch)
     return [
-        own
-        if isinstance(own, VideoError)
-        else _result(found[n], own.info, query.store.rate, [label] if label else query.names)
-        for n, own in enumerate(outcomes)
+        outcome
+        if isinstance(outcome, VideoError)
+        else _result(found[n], outcome.info, query.store.rate, [label] if label else query.names)
+        for n, outcome in enumerate(outcomes)
     ]
 
 

@@ -1,21 +1,21 @@
 """One video's way through a model, whether it is a finished file or frames that are still arriving."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from vidtoolbox.errors import VideoError
-from vidtoolbox.models import Piece, VideoModel
-from vidtoolbox.models.front_ends.base import Cutter
-from vidtoolbox.ops.arrays import choose_namespace, from_torch, on_device
+from vidtoolbox.feeds.base import Cutter, Piece
+from vidtoolbox.model_core import ModelCore
+from vidtoolbox.ops import namespace
+from vidtoolbox.readouts.base import Rows
 from vidtoolbox.regions import Region
 from vidtoolbox.structures import Segments, VideoResult
 from vidtoolbox.video import VideoInfo, open_video
-from vidtoolbox.video.pushed import PushedFrames
+from vidtoolbox.video.pushed import Frame, PushedFrames
 
 _SECONDS_AT_A_TIME = 4.0  # of pushed frames: shorter turns would make small batches
 
@@ -23,47 +23,63 @@ _SECONDS_AT_A_TIME = 4.0  # of pushed frames: shorter turns would make small bat
 class Analysis:
     """Takes the front end's batches in order, and runs the network on each piece as soon as it is complete."""
 
-    def __init__(self, model: VideoModel, cutter: Cutter | None = None) -> None:
+    def __init__(self, model: ModelCore, cutter: Cutter | None = None) -> None:
         self.model, self._cutter = model, cutter or model.cutter()
-        self._rows: dict[str, list[Tensor]] = {}
+        self._parts: list[Rows] = []
 
-    @torch.inference_mode()
     def push(self, batch: Any) -> None:
-        self._run(self._cutter.push(batch))
+        with self.model.computing():
+            self._parts += self._run(self._cutter.push(batch))
+            if len(self._parts) >= 64:  # many small lasting arrays would fragment the heap
+                self._parts = [_joined(self._parts)]
 
-    @torch.inference_mode()
-    def finish(self, info: VideoInfo, xp: Any) -> Segments:
-        """The raw rows of the whole video, as arrays of `xp`."""
-        self._run(self._cutter.finish())
-        fields = {name: torch.cat(parts) for name, parts in self._rows.items()}
-        spans = self.model.front_end.video_spans(fields.pop("segment").numpy(), info).clip(0, info.duration)
-        return Segments(segment=xp.asarray(spans), **{name: from_torch(values, xp) for name, values in fields.items()})
+    def finish(self, info: VideoInfo) -> Segments:
+        """The raw rows of the whole video."""
+        with self.model.computing():
+            self._parts += self._run(self._cutter.finish())
+            return self._raw(self._parts, info)
+
+    def so_far(self, info: VideoInfo) -> Segments | None:
+        """The raw rows if the video ended here, or None if there are none yet."""
+        with self.model.computing():
+            parts = [*self._parts, *self._run(self._cutter.peek())]
+            return self._raw(parts, info) if parts else None
+
+    def forget_before(self, seconds: float) -> None:
+        """Let go of the rows that ended before this time on the pieces' clock."""
+        if self._parts:
+            with self.model.computing():
+                rows = _joined(self._parts)
+                (kept,) = np.nonzero(rows["segment"][:, 1] >= seconds)
+                self._parts = [{name: values[namespace(values).asarray(kept)] for name, values in rows.items()}]
 
     def result(self, info: VideoInfo) -> VideoResult:
-        xp = choose_namespace(self.model.arrays, self.model.device)
-        with on_device(xp, self.model.device):
-            return self.model.result(self.finish(info, xp), info.edges)
+        with self.model.computing():
+            return self.model.result(self.finish(info), info.edges)
 
-    def _run(self, pieces: list[Piece]) -> None:
-        for piece in pieces:
-            for name, values in self.model.decoder.rows(self.model, piece).items():
-                parts = self._rows.setdefault(name, [])
-                parts.append(values)
-                if len(parts) == 64:  # many small lasting tensors would fragment the heap
-                    parts[:] = [torch.cat(parts)]
+    def _run(self, pieces: list[Piece]) -> list[Rows]:
+        return [self.model.decoder.rows(self.model.run(piece), piece) for piece in pieces]
+
+    def _raw(self, parts: Sequence[Rows], info: VideoInfo) -> Segments:
+        rows, xp = _joined(parts), self.model.xp
+        rows["segment"] = self.model.front_end.video_spans(rows["segment"], info).clip(0, info.duration)
+        return Segments(**{name: xp.asarray(values) for name, values in rows.items()})
+
+
+def _joined(parts: Sequence[Rows]) -> Rows:
+    return {name: namespace(values).concatenate([part[name] for part in parts]) for name, values in parts[0].items()}
 
 
 class CutVideo:
     """A video's pieces, kept so that the rest of the model can be run on them again with other settings."""
 
-    @torch.inference_mode()
-    def __init__(self, model: VideoModel, path: str | Path) -> None:
+    def __init__(self, model: ModelCore, path: str | Path) -> None:
         cutter = model.cutter()
-        with open_video(path, model.reader) as video:
+        with open_video(path, model.reader) as video, model.computing():
             self._pieces = [piece for batch in model.front_end.batches(video) for piece in cutter.push(batch)]
-        self._pieces, self._info = self._pieces + cutter.finish(), video.info
+            self._pieces, self._info = self._pieces + cutter.finish(), video.info
 
-    def result(self, model: VideoModel) -> VideoResult:
+    def result(self, model: ModelCore) -> VideoResult:
         analysis = Analysis(model, Cutter())
         for piece in self._pieces:
             analysis.push(piece)
@@ -73,17 +89,21 @@ class CutVideo:
 class PushedVideo:
     """Frames go in one by one. Each is held only while the model may still read it, which its `look_ahead` says."""
 
-    def __init__(self, model: VideoModel, region: Region | None = None) -> None:
+    def __init__(self, model: ModelCore, region: Region | None = None) -> None:
         self._model, self._analysis = model, Analysis(model)
         self._frames = PushedFrames(model.front_end.frame_sizes, region)
         self._done_until = 0.0
 
-    def push(self, frame: np.ndarray, time: float) -> None:
+    def push(self, frame: Frame, time: float) -> None:
         self._frames.push(frame, time)
         settled = self._frames.timestamps[-1] - self._model.front_end.look_ahead
         if settled >= self._done_until + _SECONDS_AT_A_TIME:
             self._analyse_until(settled)
             self._frames.forget_before(self._model.front_end.first_frame_needed(self._frames.info, settled))
+
+    @property
+    def seconds(self) -> float:
+        return self._frames.info.duration
 
     def finish(self) -> VideoResult:
         if not len(self._frames):

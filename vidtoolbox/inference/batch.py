@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from vidtoolbox.errors import VideoError
+from vidtoolbox.errors import VideoError, require, without_secrets
 from vidtoolbox.regions import Region, region_of, with_region
+from vidtoolbox.runtime.links import link_from
 from vidtoolbox.video.container import is_url
 from vidtoolbox.video.discovery import find_videos, passed_over_note
 
@@ -17,23 +18,34 @@ logger = logging.getLogger(__name__)
 _KEPT_SCORES = re.compile(r".*-[0-9a-f]{16}\.npz|\.[0-9a-f]{32}\.partial", re.DOTALL)  # whole, or cut off by a kill
 
 
-def gather_videos(inputs: Sequence[str]) -> dict[str, str | Path]:
-    """Videos by name: the path below the folder that was given, or the whole path where two would share a name."""
+def gather_videos(inputs: Sequence[str], written_to: Path | None = None) -> dict[str, str | Path]:
+    """Videos by name: the path below the folder that was given, or the whole path where two would share a name.
+
+    A file of predictions that is `written_to` a place where a name means another video gets paths from there instead.
+    """
     found: dict[str | Path, str] = {}
     for given in inputs:
         path = Path(given).expanduser()
         if is_url(given):
-            found[given] = given
+            found[given] = without_secrets(given)
         elif not path.is_dir():
             found[path] = path.name
         else:
             found |= _videos_in(path)
     uses = Counter(found.values())
-    paths = {source: source.as_posix() if isinstance(source, Path) else source for source in found}
+    paths = {source: source.as_posix() if isinstance(source, Path) else without_secrets(source) for source in found}
     named = {name if uses[name] == 1 else paths[source]: source for source, name in found.items()}
     if len(named) < len(found):  # one video's whole path is another's name
-        return {path: source for source, path in paths.items()}
+        named = {path: source for source, path in paths.items()}
+    require(len(named) == len(found), "Two of the addresses differ only in a password.")
+    if written_to and any(_means_another(written_to.parent / name, source) for name, source in named.items()):
+        return {link_from(written_to.parent, s) if isinstance(s, Path) else name: s for name, s in named.items()}
     return named
+
+
+def _means_another(path: Path, source: str | Path) -> bool:
+    """Cameras reuse file names, and corrected predictions must not become the labels of a namesake."""
+    return isinstance(source, Path) and path.is_file() and source.is_file() and not source.samefile(path)
 
 
 def in_regions(sources: Mapping[str, str | Path], regions: Sequence[Region]) -> dict[str, str | Path]:

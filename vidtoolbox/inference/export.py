@@ -5,6 +5,7 @@ import logging
 import tempfile
 import warnings
 from collections.abc import Mapping
+from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,14 @@ from torch import Tensor, nn
 
 from vidtoolbox.demo.footage import make_moving_then_still
 from vidtoolbox.errors import VidtoolboxError, require
+from vidtoolbox.feeds.base import features_name
+from vidtoolbox.inference.card import FORMAT_VERSION, KEY
+from vidtoolbox.inference.onnx_model import PARTS_KEY, READOUTS, readout_settings
 from vidtoolbox.inference.predictor import Predictor
 from vidtoolbox.models import VideoModel
 from vidtoolbox.models.backbones import Pretrained
 from vidtoolbox.models.streams.base import ExportInputs
+from vidtoolbox.plugins import package_of
 from vidtoolbox.runtime.files import replacing
 from vidtoolbox.video import open_video
 
@@ -43,6 +48,8 @@ def export_onnx(predictor: Predictor, path: Path, check_video: str | Path | None
     missing = [name for name in ("onnx", "onnxscript", "onnxruntime") if find_spec(name) is None]
     require(not missing, f"Export needs the `onnx` extra: pip install {' '.join(missing)}")
     model = predictor.model
+    if not isinstance(model, VideoModel):
+        raise VidtoolboxError("This model is an export already.")
     for backbone in (module for module in model.modules() if isinstance(module, Pretrained)):
         backbone.precision = "float32"  # ONNX Runtime has few operators in bfloat16
     with tempfile.TemporaryDirectory() as folder:
@@ -51,23 +58,62 @@ def export_onnx(predictor: Predictor, path: Path, check_video: str | Path | None
         traced = _inputs(model, videos[0], 2, max(4 * getattr(model.neck, "stride", 8) + 3, 35))
         checked = [_inputs(model, video, *sizes) for video in videos for sizes in _CHECKED_SIZES]
     graph = Graph(model, list(traced)).eval()
-    program = _trace(graph, traced)
+    exported = _staged(model, traced)
+    card = replace(predictor.card, config={"model": predictor.config["model"]}, history={})
     facts = {
         "task": model.task.name,
         "class_names": model.output_names,
         "preprocessing": model.front_end.describe(),
         "config": predictor.config["model"],
         "min_score": model.min_score,
+        KEY: asdict(replace(card, format_version=FORMAT_VERSION)),
+        PARTS_KEY: _portable_parts(model),
     }
-    program.model.metadata_props.update({name: json.dumps(value) for name, value in facts.items()})
+    for name, value in facts.items():
+        exported.metadata_props.add(key=name, value=json.dumps(value))
     with replacing(path) as scratch:
-        scratch.write_bytes(program.model_proto.SerializeToString())
+        scratch.write_bytes(exported.SerializeToString())
         difference = _largest_difference(graph, scratch, checked)
         if not difference <= TOLERANCE:
             raise VidtoolboxError(
                 f"The exported model differs from this one by {difference:.1e}, so it was not written."
             )
     return difference
+
+
+def _portable_parts(model: VideoModel) -> dict[str, Any]:
+    """A plugin's subclass may read or decode in its own way, which the settings would not tell."""
+    feed, decoder = (
+        part if package_of(type(part)) == "vidtoolbox" else None for part in (model.front_end, model.decoder)
+    )
+    kind = next((kind for kind in READOUTS if isinstance(decoder, kind)), None)
+    readout = kind and {"type": kind.__name__, **{name: getattr(decoder, name) for name in readout_settings(kind)}}
+    return {"task": model.task.name, "feed": feed and model.front_end.portable(), "readout": readout}
+
+
+def _staged(model: VideoModel, inputs: ExportInputs) -> Any:
+    """One graph. Each frozen backbone is traced alone, so that a caller can cut the graph at its features."""
+    from onnx import compose
+
+    later, stages = dict(inputs), {}
+    for name, stage in model.front_end.export_stages().items():
+        clips, axes = later.pop(name)
+        with torch.no_grad():
+            later[features_name(name)] = stage(clips), axes
+        traced = _trace(stage.eval(), {name: (clips, axes)}, [features_name(name)], (axes,))
+        del traced.graph.value_info[:]  # whose names for free sizes would clash with the other graphs'
+        stages[name] = compose.add_prefix(traced, f"{name}/", rename_inputs=False, rename_outputs=False)
+    rest = Graph(model, list(later)).eval()
+    with torch.no_grad():
+        outputs = list(rest(*(values for values, _ in later.values())))
+    whole = _trace(rest, later, outputs, (tuple(axes for _, axes in later.values()),))
+    for name, traced in stages.items():
+        whole = compose.merge_models(traced, whole, [(features_name(name), features_name(name))])
+        whole.graph.value_info.extend(traced.graph.output)
+    in_order = sorted(whole.graph.input, key=lambda given: list(inputs).index(given.name))
+    del whole.graph.input[:]
+    whole.graph.input.extend(in_order)
+    return whole
 
 
 def _inputs(model: VideoModel, video: str | Path, batch: int, steps: int) -> ExportInputs:
@@ -84,7 +130,7 @@ def _batched(values: Tensor, batch: int) -> Tensor:
     return torch.cat([values.roll(number, dims=1) for number in range(batch)])
 
 
-def _trace(graph: Graph, inputs: ExportInputs) -> Any:
+def _trace(graph: nn.Module, inputs: ExportInputs, outputs: list[str], free_axes: Any) -> Any:
     tensors = tuple(values for values, _ in inputs.values())
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with torch.no_grad(), warnings.catch_warnings():
@@ -95,8 +141,8 @@ def _trace(graph: Graph, inputs: ExportInputs) -> Any:
                 graph,
                 tensors,
                 input_names=list(inputs),
-                output_names=list(graph(*tensors)),
-                dynamic_shapes=(tuple(axes for _, axes in inputs.values()),),
+                output_names=outputs,
+                dynamic_shapes=free_axes,
                 dynamo=True,
                 verbose=False,
             )
@@ -106,7 +152,7 @@ def _trace(graph: Graph, inputs: ExportInputs) -> Any:
             ) from error
     for node in program.model.graph:
         node.metadata_props.clear()  # stack traces, with this machine's paths
-    return program
+    return program.model_proto
 
 
 def _largest_difference(graph: Graph, path: Path, batches: list[ExportInputs]) -> float:

@@ -2,44 +2,23 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import safetensors
 import safetensors.torch
 
-import vidtoolbox
 from vidtoolbox import plugins, registry
 from vidtoolbox.config import sections_in
 from vidtoolbox.errors import PluginError, WeightsError
-from vidtoolbox.evaluation.thresholds import OperatingPoint, threshold_for
+from vidtoolbox.inference.card import KEY, ModelCard, is_exported, model_path, read_card
 from vidtoolbox.models import VideoModel, build_model
 from vidtoolbox.models.weights import State, load_exactly
 from vidtoolbox.runtime.files import replacing
 from vidtoolbox.splits.source import DataSource
 
-FORMAT_VERSION = 2
-_KEY = "vidtoolbox"
 _PREDICTING = (registry.MODELS, registry.POST_PROCESSORS, registry.FRAME_SAMPLERS, registry.READERS)
-
-
-@dataclass(frozen=True)
-class ModelCard:
-    """Everything in a model file but the weights."""
-
-    config: dict[str, Any]  # `model`, and the `data` and `val_evaluator` that `test` starts from
-    class_names: list[str]  # empty for a backbone without heads
-    preprocessing: dict[str, Any] = field(default_factory=dict)  # for other programs; ours follow `config`
-    packages: dict[str, str] = field(default_factory=dict)  # where each part comes from
-    trained_on: list[str] = field(default_factory=list)  # marks of all that it and its ancestors have seen; no names
-    operating_points: list[list[float]] = field(default_factory=list)  # out of fold: threshold, precision, recall
-    history: dict[str, list[list[float]]] = field(default_factory=dict)  # (iteration, value) of losses and scores
-    written_by: str = f"vidtoolbox {vidtoolbox.__version__}"
-    format_version: int = FORMAT_VERSION
-
-    def threshold_for(self, recall: float | None, precision: float | None) -> float:
-        return threshold_for([OperatingPoint(*point) for point in self.operating_points], recall, precision)
 
 
 def save_model(
@@ -71,48 +50,16 @@ def save_model(
     with replacing(path) as scratch:
         scratch.touch()
         mode = scratch.stat().st_mode
-        safetensors.torch.save_file(state, scratch, {_KEY: json.dumps(asdict(card))})
+        safetensors.torch.save_file(state, scratch, {KEY: json.dumps(asdict(card))})
         scratch.chmod(mode)  # safetensors makes files that only their owner can read
 
 
-def model_path(path: str | Path) -> Path:
-    """A work folder stands for the model file in it."""
-    path = Path(path).expanduser()
-    return path / "model.safetensors" if path.is_dir() else path
-
-
 def read_model_file(path: str | Path) -> tuple[ModelCard, State]:
-    return read_card(path), safetensors.torch.load_file(model_path(path))
-
-
-def read_card(path: str | Path) -> ModelCard:
-    """The card of a file in any released format, as the present format has it."""
-    path = model_path(path)
-    if not path.is_file():
-        raise WeightsError(f"There is no model file at {path}. `vidtoolbox train` leaves one in its work folder.")
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            fields = json.loads((file.metadata() or {})[_KEY])
-        if fields["format_version"] > FORMAT_VERSION:
-            raise WeightsError(f"{path} was written by {fields['written_by']} in a newer format. Upgrade vidtoolbox.")
-        card = ModelCard(**fields)
-        if not (isinstance(card.config["model"], dict) and isinstance(card.packages, dict)):
-            raise ValueError("its model or its packages are not a dict")
-    except (safetensors.SafetensorError, KeyError, ValueError, TypeError, RecursionError) as error:
+    if is_exported(path):
         raise WeightsError(
-            f"{path} is damaged, or not a vidtoolbox model file. "
-            "`vidtoolbox convert` makes one from a TDN or C3D checkpoint."
-        ) from error
-    if card.format_version == 1:
-        card = replace(card, config={**card.config, "model": from_format_1(card.config["model"])})
-    return card
-
-
-def from_format_1(model: Mapping[str, Any]) -> dict[str, Any]:
-    """A model's settings. Format 1 models were trained on untagged video read as BT.601, whatever its size."""
-    reader = model.get("reader", "pyav")
-    reader = reader if isinstance(reader, Mapping) else {"type": reader}
-    return {**model, "reader": {"untagged_colours": "bt601", **reader}} if reader.get("type") == "pyav" else dict(model)
+            f"{path} is an export, which only predicts. Give the model.safetensors that it was made from."
+        )
+    return read_card(path), safetensors.torch.load_file(model_path(path))
 
 
 def restore_model(card: ModelCard, state: State, settings: Mapping[str, Any], source: object) -> VideoModel:

@@ -6,26 +6,28 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from vidtoolbox.errors import VideoError
+from vidtoolbox.errors import VideoError, without_secrets
 from vidtoolbox.inference.analysis import Analysis
+from vidtoolbox.inference.live_analysis import as_if_watched, decides_as_it_goes
 from vidtoolbox.inference.score_store import ScoreStore
-from vidtoolbox.models import VideoModel
-from vidtoolbox.ops.arrays import choose_namespace, on_device
+from vidtoolbox.model_core import ModelCore
 from vidtoolbox.runtime.cores import usable_cores
-from vidtoolbox.runtime.progress import Progress
+from vidtoolbox.runtime.progress import Progress, track
 from vidtoolbox.runtime.threads import Prefetch
 from vidtoolbox.structures import Segments, VideoResult
 from vidtoolbox.video import Cropped, VideoReader, open_video
 
 
 def analyse_videos(
-    model: VideoModel, paths: Sequence[str | Path], store: ScoreStore | None = None
+    model: ModelCore, paths: Sequence[str | Path], store: ScoreStore | None = None
 ) -> Iterator[VideoResult | VideoError]:
     """A result for each path, in order, or the reason why that video has none. Decoding runs ahead in threads.
 
     `model` comes from `for_inference`.
     """
-    xp = choose_namespace(model.arrays, model.device)
+    if decides_as_it_goes(model):
+        yield from (_watched(model, path) for path in track(paths, len(paths), "Videos"))
+        return
     started = ((path, Prefetch(_decode(model, path, store))) for path in paths)
     ahead = deque(islice(started, min(max(usable_cores() // 2, 1), 8)))
     progress = Progress("Videos", len(paths))
@@ -34,8 +36,8 @@ def analyse_videos(
             path, decoded = ahead[0]
             ahead.extend(islice(started, 1))
             try:
-                with on_device(xp, model.device):
-                    outcome: VideoResult | VideoError = _analyse(model, path, decoded, xp, store)
+                with model.computing():
+                    outcome: VideoResult | VideoError = _analyse(model, path, decoded, store)
             except VideoError as error:
                 outcome = error
             ahead.popleft()[1].close()
@@ -47,7 +49,26 @@ def analyse_videos(
             decoded.close()
 
 
-def _decode(model: VideoModel, path: str | Path, store: ScoreStore | None) -> Generator[Any, None, None]:
+def analyse_opened(model: ModelCore, video: VideoReader) -> VideoResult:
+    """For a reader that the caller has opened."""
+    _require_trained_size(model, video)
+    if decides_as_it_goes(model):
+        return as_if_watched(model, video)
+    analysis = Analysis(model)
+    for batch in model.front_end.batches(video):
+        analysis.push(batch)
+    return analysis.result(video.info)
+
+
+def _watched(model: ModelCore, path: str | Path) -> VideoResult | VideoError:
+    try:
+        with open_video(path, model.reader) as video:
+            return analyse_opened(model, video)
+    except VideoError as error:
+        return error
+
+
+def _decode(model: ModelCore, path: str | Path, store: ScoreStore | None) -> Generator[Any, None, None]:
     """Either the kept scores, or the video's info followed by the model's inputs with how far they have got."""
     if store and (kept := store.load(path)):
         yield kept
@@ -59,7 +80,7 @@ def _decode(model: VideoModel, path: str | Path, store: ScoreStore | None) -> Ge
             yield batch, video.position
 
 
-def _require_trained_size(model: VideoModel, video: VideoReader) -> None:
+def _require_trained_size(model: ModelCore, video: VideoReader) -> None:
     """The model's own regions are pixels of frames of one size."""
     if model.frame_size and isinstance(video, Cropped) and video.region in model.regions:
         size = video.whole.info.width, video.whole.info.height
@@ -70,19 +91,19 @@ def _require_trained_size(model: VideoModel, video: VideoReader) -> None:
             )
 
 
-def _analyse(model: VideoModel, path: str | Path, decoded: Prefetch, xp: Any, store: ScoreStore | None) -> VideoResult:
+def _analyse(model: ModelCore, path: str | Path, decoded: Prefetch, store: ScoreStore | None) -> VideoResult:
     info = next(decoded)
     if isinstance(info, tuple):
         kept, edges = info
-        return model.result(Segments(**{name: xp.asarray(values) for name, values in kept.items()}), edges)
-    analysis, progress = Analysis(model), Progress(f"Frames of {Path(path).name}", len(info))
+        return model.result(Segments(**{name: model.xp.asarray(values) for name, values in kept.items()}), edges)
+    analysis, progress = Analysis(model), Progress(f"Frames of {Path(without_secrets(str(path))).name}", len(info))
     try:
         for batch, position in decoded:
             analysis.push(batch)
             progress.update(position)
     finally:
         progress.close()
-    raw = analysis.finish(info, xp)
+    raw = analysis.finish(info)
     if store:
         store.save(path, raw, info.edges)
     return model.result(raw, info.edges)

@@ -1,45 +1,50 @@
 """A saved model, ready to predict."""
 
+import json
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from mmengine.config import Config
 
 from vidtoolbox import __version__
 from vidtoolbox.config import apply_options, completed_from
-from vidtoolbox.errors import ConfigError, VideoError, require, require_share
+from vidtoolbox.errors import ConfigError, VideoError, require, require_share, some
 from vidtoolbox.inference.analysis import PushedVideo
-from vidtoolbox.inference.model_file import ModelCard, model_path, read_model_file, restore_model
-from vidtoolbox.inference.pipeline import analyse_videos
+from vidtoolbox.inference.card import ModelCard, is_exported, model_path, read_card
+from vidtoolbox.inference.pipeline import analyse_opened, analyse_videos
 from vidtoolbox.inference.score_store import ScoreStore
-from vidtoolbox.models import VideoModel
+from vidtoolbox.inference.stream import Stream
+from vidtoolbox.model_core import ModelCore
 from vidtoolbox.plugins import load_files
 from vidtoolbox.regions import WHOLE, Region, region_of, with_region
-from vidtoolbox.runtime.device import choose_device, place
+from vidtoolbox.registry import parameters
 from vidtoolbox.structures import Prediction, VideoResult
+from vidtoolbox.video import Cropped, VideoReader
 from vidtoolbox.video.cache import fingerprint
+from vidtoolbox.video.spooling import as_file
 
-Video = str | Path | Iterable[np.ndarray]
-"""A path or URL; or uint8 RGB frames of (height, width, 3), in an array or one by one."""
+Video = str | Path | bytes | BinaryIO | VideoReader | Iterable[np.ndarray]
+"""A path or URL; a file's contents, or an open file; an open reader; or uint8 RGB frames of (height, width, 3)."""
 
 Where = Sequence[int] | str | None
 """A region as (x, y, width, height), or "whole". By default it is the model's own, or else the whole frame."""
 
 
 class Predictor:
-    """What `vidtoolbox.load` returns."""
+    """What `vidtoolbox.load` returns. It is safe to share among threads."""
 
-    def __init__(self, model: VideoModel, card: ModelCard, config: dict[str, Any], store: ScoreStore | None) -> None:
-        self.model, self.card, self.config = model, card, config
+    def __init__(self, model: Any, card: ModelCard, config: dict[str, Any], store: ScoreStore | None) -> None:
+        self.model, self.card, self.config = model, card, config  # a VideoModel, or an OnnxModel
         self._store = store
 
     @cached_property
-    def fast_model(self) -> VideoModel:
+    def fast_model(self) -> ModelCore:
         """What predicts: made from `model` on first use."""
         return self.model.for_inference()
 
@@ -66,13 +71,24 @@ class Predictor:
 
     def analyse(self, video: Video, fps: float | None = None, region: Where = None) -> VideoResult:
         """Every segment whatever its score, and the model's curves. Frames need their `fps`."""
-        if not isinstance(video, str | os.PathLike):
-            return self._analyse_frames(video, fps, self._one_region(region))
+        is_file = isinstance(video, bytes | bytearray | memoryview) or hasattr(video, "read")
+        if not (is_file or isinstance(video, str | os.PathLike)):
+            return self._analyse_frames(video, fps, self._one_region(region))  # type: ignore[arg-type]
         require(fps is None, "fps goes with frames. A video file has its own times.")
-        (outcome,) = self.analyse_many([video], region)
-        if isinstance(outcome, VideoError):
-            raise outcome
+        if isinstance(video, VideoReader):
+            own = None if isinstance(video, Cropped) else self._one_region(region)
+            return analyse_opened(self.fast_model, Cropped(video, own) if own else video)
+        with as_file(video) if is_file else nullcontext(video) as path:
+            (outcome,) = self.analyse_many([path], region)  # type: ignore[list-item]
+            if isinstance(outcome, VideoError):
+                raise outcome
         return outcome
+
+    def stream(self, min_score: float | None = None, region: Where = None) -> Stream:
+        """For one live video, whose frames are pushed in. Each stream is for one thread at a time."""
+        min_score = self.model.min_score if min_score is None else min_score
+        require_share(min_score=min_score)
+        return Stream(self.fast_model, min_score, self._one_region(region))
 
     def analyse_many(self, videos: Sequence[str | Path], region: Where = None) -> Iterator[VideoResult | VideoError]:
         """`analyse` for each video, decoding ahead. A bad video gives its error and costs the others nothing."""
@@ -109,24 +125,45 @@ def load(
     keep_scores: str | Path | None = None,
     config: Config | None = None,
 ) -> Predictor:
-    """Open a model file.
+    """Open a model file, or an exported .onnx file, which needs no torch.
 
     `plugins` are files to import first. `options` change settings, as in {"model.post_processors.3.threshold": 0.3}.
     `keep_scores` is a folder where raw scores are kept and found again. `config` takes the place of the saved one.
     """
     load_files(plugins)
-    target = choose_device(device)
-    card, state = read_model_file(path)
+    card = read_card(path)
     saved = {key: value for key, value in card.config.items() if value is not None}
     settings = Config(saved if config is None else config.to_dict())
     apply_options(settings, options or {})
     resolved = settings.to_dict()
     if config is not None:  # after the options, as in training: they may name a stream that it went on to drop
         resolved["model"] = completed_from(resolved.get("model", {}), saved["model"])
-    model = place(restore_model(card, state, resolved["model"], path), target).eval()
+    model = (_exported if is_exported(path) else _on_torch)(model_path(path), card, resolved["model"], device)
     store = None
     if keep_scores is not None:
         afterwards = ("post_processors", "calibration", "min_score", "labels_per_window", "arrays")
         network = {key: value for key, value in resolved["model"].items() if key not in afterwards}
         store = ScoreStore(Path(keep_scores), fingerprint(model_path(path), [network, __version__]))
     return Predictor(model, card, resolved, store)
+
+
+def _on_torch(path: Path, card: ModelCard, settings: Mapping[str, Any], device: str | None) -> ModelCore:
+    from vidtoolbox.inference.model_file import read_model_file, restore_model
+    from vidtoolbox.runtime.device import choose_device, place
+
+    target = choose_device(device)
+    return place(restore_model(card, read_model_file(path)[1], settings, path), target).eval()
+
+
+def _exported(path: Path, card: ModelCard, settings: Mapping[str, Any], device: str | None) -> ModelCore:
+    from vidtoolbox.inference.onnx_model import OnnxModel
+
+    require(device in (None, "auto", "cpu"), f"An .onnx file runs on the CPU, not on {device}.")
+    fixed = {name for name, value in settings.items() if _plain(value) != _plain(card.config["model"].get(name))}
+    fixed -= set(parameters(ModelCore))
+    require(not fixed, f"An .onnx file has fixed its {some(sorted(fixed))}. Change that when you export it.")
+    return OnnxModel(path, settings, card.class_names)
+
+
+def _plain(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)

@@ -8,15 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from torch import distributed
-
 from vidtoolbox.annotations.cells import heading
 from vidtoolbox.errors import DataError, VideoError, some, suggest
 from vidtoolbox.evaluation import Comparison, Metric, score
 from vidtoolbox.inference.predictor import Predictor
 from vidtoolbox.regions import WHOLE
 from vidtoolbox.registry import construct
-from vidtoolbox.runtime.processes import process_count, rank
+from vidtoolbox.runtime.processes import from_all_processes, process_count, rank
 from vidtoolbox.splits.seen import Seen
 from vidtoolbox.splits.source import DataSource
 from vidtoolbox.splits.splitter import scored_part
@@ -33,9 +31,7 @@ def analyse_shared(analyse: Analyse, paths: Sequence[str | Path]) -> list[Outcom
     """`analyse(paths)`, with each video run once, by one process, and all outcomes known to all."""
     distinct, size = list(dict.fromkeys(paths)), process_count()
     own = distinct[rank() :: size]
-    shares = [dict(zip(own, analyse(own), strict=True))] * size
-    if size > 1:
-        distributed.all_gather_object(shares, shares[0])
+    shares = from_all_processes(dict(zip(own, analyse(own), strict=True)))
     outcomes = {path: outcome for share in shares for path, outcome in share.items()}
     return [outcomes[path] for path in paths]
 

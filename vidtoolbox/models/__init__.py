@@ -1,5 +1,6 @@
 """Models and their parts. Importing this registers them all."""
 
+from vidtoolbox.feeds.base import Piece
 from vidtoolbox.models.backbones.base import Backbone
 from vidtoolbox.models.backbones.c3d import C3D
 from vidtoolbox.models.backbones.tdn import TDN
@@ -9,7 +10,7 @@ from vidtoolbox.models.decoders.points import PointSegments
 from vidtoolbox.models.decoders.steps import Peaks
 from vidtoolbox.models.decoders.whole_video import WholeVideo
 from vidtoolbox.models.decoders.windows import GatedWindows, WindowProposals, WindowScores
-from vidtoolbox.models.front_ends.base import FrontEnd, Piece
+from vidtoolbox.models.front_ends.base import FrontEnd
 from vidtoolbox.models.front_ends.clips import SampledClips, WindowClips
 from vidtoolbox.models.front_ends.streams import Streams
 from vidtoolbox.models.heads.base import ClipLabels, Head

@@ -1,43 +1,50 @@
 """The one kind of model: a front end, perhaps a neck, named heads, a decoder and post-processors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, ClassVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from vidtoolbox.errors import ConfigError, require, require_share
+from vidtoolbox.errors import ConfigError, require, require_choice
 from vidtoolbox.features import FeatureStore
+from vidtoolbox.feeds.base import Piece
+from vidtoolbox.model_core import ModelCore
 from vidtoolbox.models import fast
 from vidtoolbox.models.backbones.base import Backbone
 from vidtoolbox.models.decoders.base import Decoder
-from vidtoolbox.models.front_ends.base import Cutter, FrontEnd
+from vidtoolbox.models.front_ends.base import FrontEnd
 from vidtoolbox.models.heads.base import Head
 from vidtoolbox.models.necks.base import Neck
-from vidtoolbox.ops import to_numpy
-from vidtoolbox.ops.nms import best_first
-from vidtoolbox.postprocess import Calibration, PostProcessor
-from vidtoolbox.regions import Region
-from vidtoolbox.registry import MODELS, POST_PROCESSORS, READERS, Settings
-from vidtoolbox.structures import Segments, VideoResult
+from vidtoolbox.ops.arrays import choose_namespace, from_torch, on_device
+from vidtoolbox.readouts.base import Rows
+from vidtoolbox.registry import MODELS, Settings
+from vidtoolbox.runtime.precision import PRECISIONS
 from vidtoolbox.tasks import Task, task_named
 
 Labels = Mapping[str, Tensor]
 Mixture = Sequence[tuple[float, Labels]]
 """The labels of each part of blended inputs, after its share."""
 
+_namespace = cache(choose_namespace)
 _UNNAMED_IN_KEYS = ("front_end", "decoder")
 
 
 @MODELS.register_module()
-class VideoModel(nn.Module):
+class VideoModel(nn.Module, ModelCore):
     """Any `task`, from parts. The other model types are this one, with their task, front end and decoder chosen.
 
     `calibration` follows the post-processors, and `min_score` is the threshold on the scores that it gives.
     `multi_label` lets a video, or a frame, have several labels. `regions` are the parts of the frame that it looks at,
-    in videos whose `frame_size` is this width and height. Training sets these three from the data.
+    in videos whose `frame_size` is this width and height. Training sets these three from the data. With a `latency`, it
+    decides on each action within that many seconds of its end, whether it watches a stream or reads a file.
+    `precision` is that of its backbone: "float32", "bfloat16", or "auto" for bfloat16 where it is safe and quicker.
     """
+
+    front_end: FrontEnd
+    decoder: Decoder
 
     default_task: ClassVar[str] = ""
     auto_settings: ClassVar[Mapping[str, str]] = {"min_score": "threshold", "calibration": "calibration"}
@@ -59,23 +66,28 @@ class VideoModel(nn.Module):
         multi_label: bool = False,
         regions: Sequence[Sequence[int]] = (),
         frame_size: Sequence[int] | None = None,
+        latency: float | None = None,
+        precision: str = "auto",
     ) -> None:
         super().__init__()
-        self.task = task_named(task or self.default_task, multi_label)
-        self.regions, self.frame_size = [Region.parse(region) for region in regions], frame_size
-        self.class_names = list(class_names or map(str, range(num_classes or 0)))
-        require(self.class_names, "A model needs its class_names or num_classes. Training takes them from the data.")
+        names = list(class_names or map(str, range(num_classes or 0)))
+        require(names, "A model needs its class_names or num_classes. Training takes them from the data.")
+        ModelCore.__init__(
+            self,
+            task or self.default_task,
+            names,
+            post_processors,
+            calibration,
+            min_score,
+            reader,
+            multi_label=multi_label,
+            regions=regions,
+            frame_size=frame_size,
+            latency=latency,
+        )
         self._check_class_count("model", num_classes)
-        require_share(min_score=min_score)
-        READERS.find(reader if isinstance(reader, str) else reader.get("type", ""))
-        self.min_score, self.reader, self.arrays = min_score, reader, arrays
-
-        self.calibration = POST_PROCESSORS.build_as(Calibration, calibration) if calibration else Calibration()
-        keep_from = self.calibration.uncalibrated(min_score) if min_score else None
-        self.post_processors = [
-            POST_PROCESSORS.build_as(PostProcessor, s, keep_from=keep_from) for s in post_processors
-        ]
-
+        require_choice("precision", precision, PRECISIONS)
+        self.arrays, self.precision = arrays, precision
         self.front_end = MODELS.build_as(FrontEnd, front_end, reader=reader, num_classes=len(self.class_names))
         self.neck = MODELS.build_as(Neck, neck, shapes=self.front_end.shapes) if neck else None
         self.heads = self._build_heads(heads)
@@ -147,11 +159,6 @@ class VideoModel(nn.Module):
         """Its front end's, where that has streams."""
         return self.front_end.store  # type: ignore[return-value]
 
-    @property
-    def output_names(self) -> list[str]:
-        """What the labels of its results mean."""
-        return self.decoder.output_names(self.class_names)
-
     def named_heads(self) -> dict[str, Head]:
         return {name: head for name, head in self.heads.items() if isinstance(head, Head)}
 
@@ -186,29 +193,22 @@ class VideoModel(nn.Module):
             )
         return losses
 
-    def cutter(self) -> Cutter:
-        """For one video: cuts the front end's batches into the pieces that the decoder takes."""
-        return self.front_end.cutter(self.decoder.stretch_steps, self.decoder.context_steps)
+    @property
+    def xp(self) -> Any:
+        return _namespace(self.arrays, self.device)
+
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        with torch.inference_mode(), on_device(self.xp, self.device):
+            yield
+
+    def run(self, piece: Piece) -> Rows:
+        xp = self.xp
+        return {name: from_torch(values, xp) for name, values in self.decoder.run(self, piece).items()}
 
     def for_inference(self) -> "VideoModel":
         """The fast twin of this model with its present weights."""
-        return fast.for_inference(self)
-
-    def result(self, raw: Segments, edges: np.ndarray) -> VideoResult:
-        """Post-process a video's rows, which are NumPy or CuPy arrays. Only the final ones come to the host.
-
-        `edges` are the times of its frames.
-        """
-        found, duration = self.decoder.candidates(raw), float(edges[-1])
-        for step in (*self.post_processors, self.calibration):
-            found = step(found, duration)
-        found = found[best_first(found.score)]
-        final = Segments(**{name: to_numpy(values) for name, values in found.fields.items()})
-        spans = final.segment.astype(np.float64)
-        is_inside = (spans[:, 0] < duration) & (spans[:, 1] > 0) & (spans[:, 0] <= spans[:, 1])
-        final = final.replace(segment=self.decoder.on_frames(spans.clip(0, duration), edges))[is_inside]
-        curves = self.decoder.curves(raw, duration)
-        return VideoResult(duration, self.output_names, final, (len(edges) - 1) / duration, curves, edges)
+        return fast.for_inference(self, self.precision)
 
 
 def _shorten_keys(model: VideoModel, state: dict[str, Tensor], prefix: str, _metadata: Any) -> None:

@@ -33,9 +33,21 @@ class PackedConv:
         if input_shape is not None:
             self._pack(input_shape)
 
+    @property
+    def dtype(self) -> torch.dtype:
+        return self._weight.dtype
+
+    def halved(self) -> "PackedConv":
+        """The same in bfloat16. It must not have been called yet."""
+        padding, stride, *_ = self._geometry
+        bias = None if self.bias is None else self.bias.bfloat16()
+        return PackedConv(self._weight.bfloat16(), bias, stride, padding, self.activation)
+
     def _pack(self, input_shape: Sequence[int]) -> None:
         """The best layout depends on the input's size, so without one this waits for the first call."""
-        self._weight = torch.ops.mkldnn._reorder_convolution_weight(self._weight, *self._geometry, list(input_shape))
+        weight = self._weight
+        if not weight.is_mkldnn:  # another thread may just have done it
+            self._weight = torch.ops.mkldnn._reorder_convolution_weight(weight, *self._geometry, list(input_shape))
 
     def __call__(self, x: Tensor, added: Tensor | None = None, in_place: bool = False) -> Tensor:
         """activation(convolution + added), written over `added` if `in_place`."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import ClassVar
 from urllib.parse import quote
 
-from vidtoolbox.errors import require
+from vidtoolbox.errors import require, without_secrets
 from vidtoolbox.outputs.ownership import OutputGuard
 from vidtoolbox.regions import Region, file_of, region_of
 from vidtoolbox.registry import WRITERS
@@ -38,7 +38,8 @@ class Labelled:
 
     @property
     def file(self) -> str | Path:
-        return file_of(self.source)
+        """As it may be written down."""
+        return file_of(self.source if isinstance(self.source, Path) else without_secrets(self.source))
 
     @property
     def region(self) -> Region | None:

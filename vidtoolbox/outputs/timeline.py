@@ -33,13 +33,15 @@ class TimelineWriter(Writer):
             }
             for video in videos
         ]
-        identity = hashlib.sha256(json.dumps([(e["name"], e["found"]) for e in entries]).encode()).hexdigest()[:16]
+        # The browser keeps marks under it, so it stays the same when the page is written again with more results.
+        class_names = list(videos[0].result.class_names)
+        identity = hashlib.sha256(json.dumps([str(path.resolve()), class_names]).encode()).hexdigest()[:16]
         facts = [origin.sentence] if origin.sentence else []
         if origin.seen is not None:
-            for entry, record in zip(entries, with_content(VideoRecord(v.name, Path(v.source)) for v in videos)):
-                entry["trained_on"] = record in origin.seen
-            facts.append(trained_on_sentence(sum(entry["trained_on"] for entry in entries), len(entries)))
+            seen = [own in origin.seen for own in with_content(VideoRecord(v.name, Path(v.source)) for v in videos)]
+            entries = [entry | {"trained_on": is_seen} for entry, is_seen in zip(entries, seen)]
+            facts.append(trained_on_sentence(sum(seen), len(entries)))
         failed = [{"name": name, "source": "", "failed": reason} for name, reason in origin.failures.items()]
         data = {"title": "Predictions", "id": identity, "facts": facts, "threshold": threshold, "floor": floor}
         data |= {"is_ranked": origin.seen is None, "videos": entries + failed}
-        return render_page(data | describe_task(origin.task, videos[0].result.class_names))
+        return render_page(data | describe_task(origin.task, class_names))

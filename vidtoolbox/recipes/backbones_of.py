@@ -7,7 +7,7 @@ from typing import Any
 from vidtoolbox.config import load_config, setting_at
 from vidtoolbox.errors import require, suggest
 from vidtoolbox.features import FeatureStore
-from vidtoolbox.inference.model_file import model_path
+from vidtoolbox.inference.card import model_path
 from vidtoolbox.inference.predictor import load
 from vidtoolbox.models import VideoModel, build_model
 from vidtoolbox.recipes.open_settings import open_settings

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from mmengine.config import Config
 
@@ -10,6 +10,7 @@ from vidtoolbox.engine.fit import Run
 from vidtoolbox.engine.preparation import read_data
 from vidtoolbox.engine.run_folder import METRICS, MODEL
 from vidtoolbox.errors import DataError, TrainingError, require, require_choice
+from vidtoolbox.evaluation.typed import Metrics
 from vidtoolbox.recipes.from_data import chosen_from_data
 from vidtoolbox.recipes.setting_up import Data, plain_config, running
 from vidtoolbox.recipes.trial import run_trial
@@ -30,7 +31,7 @@ def cross_validate(
     overwrite: bool = False,
     folds: int | str | None = None,
     subset: str = "train",
-) -> dict[str, Any]:
+) -> Metrics:
     """The out-of-fold metrics of the training part, or with `subset="all"` of all videos.
 
     `folds` is a number, or "groups" to leave one group out at a time. By default that is done for up to ten stated
@@ -63,4 +64,4 @@ def cross_validate(
         run = Run(checked, Split(records, [], []), folder, target, resume)
         values = run_trial(chosen_from_data(given, run), run, splits, runs_after=0).estimate
         processes.from_first_process(lambda: folder.write_json(METRICS, values))
-        return values
+        return cast(Metrics, values)

@@ -12,11 +12,11 @@ from vidtoolbox.config import AUTO, sections_in, setting_at
 from vidtoolbox.engine.fit import Run
 from vidtoolbox.errors import WeightsError
 from vidtoolbox.models.backbones import WeightsUnavailableError
-from vidtoolbox.models.backbones.pretrained.precision import frozen_dtype
 from vidtoolbox.recipes.open_settings import Recipe
 from vidtoolbox.recipes.stream_weights import is_probe
-from vidtoolbox.registry import MODELS
+from vidtoolbox.registry import MODELS, parameters
 from vidtoolbox.runtime.downloads import is_hub_name
+from vidtoolbox.runtime.precision import frozen_dtype
 from vidtoolbox.structures import VideoRecord
 from vidtoolbox.video.feature_reader import FeatureInfo
 
@@ -34,7 +34,7 @@ def affordable_probes(config: Config, run: Run) -> dict[str, Any]:
     """Removes the probes that the run does without, and gives the others their intervals."""
     probes = {key: section for key, section in sections_in(config["model"], "model") if is_probe(section)}
     if not probes or "recipe" not in config:
-        if setting_at(config, "recipe.effort"):
+        if setting_at(config, "recipe.effort") and not config["model"].get("latency"):
             logger.warning("This config has no linear probes, so its effort changes nothing.")
         return {}
     recipe, settings = Recipe.of(config), dict[str, Any]()
@@ -62,6 +62,21 @@ def affordable_probes(config: Config, run: Run) -> dict[str, Any]:
             total_cost += cost * (seconds / every if every else len(paths))
             download_bytes += MODELS.find(probe["backbone"]["type"]).download_bytes(probe["backbone"])
     _say_what_it_takes(total_cost, download_bytes)
+    return settings
+
+
+def streams_in_time(config: Config, run: Run) -> dict[str, Any]:
+    """With a latency, removes the streams on a backbone that read too far ahead, or that only a GPU keeps up with."""
+    latency, settings = config["model"].get("latency"), dict[str, Any]()
+    for name, stream in (config["model"].get("streams") or {}).items() if latency and "recipe" in config else ():
+        if not stream or "backbone" not in stream or name in (config["model"].get("stream_weights") or ()):
+            continue
+        usual = {key: parameter.default for key, parameter in parameters(MODELS.find(stream["type"])).items()}
+        every, span = (stream.get(key, usual.get(key)) for key in ("every", "span"))
+        reach = 0.0 if every is None else ((_INTERVALS[0] if every == AUTO else every) + span) / 2
+        if reach > latency / 4 or (is_probe(stream) and run.device.type != "cuda"):
+            settings[f"model.streams.{name}"] = None
+            logger.info("The stream %s is left out, since it could not keep to a latency of %g s.", name, latency)
     return settings
 
 

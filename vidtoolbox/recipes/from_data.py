@@ -7,11 +7,11 @@ from typing import Any
 
 from vidtoolbox.config import AUTO, completed_from, sections_in, setting_at, with_settings
 from vidtoolbox.engine.fit import Run
-from vidtoolbox.inference.model_file import read_card
+from vidtoolbox.inference.card import read_card
 from vidtoolbox.models import build_model, task_of
 from vidtoolbox.models.backbones import WeightsUnavailableError
 from vidtoolbox.models.building import is_backbone
-from vidtoolbox.recipes.effort import affordable_probes, without_unreachable_probe
+from vidtoolbox.recipes.effort import affordable_probes, streams_in_time, without_unreachable_probe
 from vidtoolbox.recipes.mirroring import sides_matter
 from vidtoolbox.recipes.open_settings import Recipe, beside, keys_of, open_settings
 from vidtoolbox.recipes.subject_size import subject_zoom
@@ -36,6 +36,7 @@ def chosen_from_data(config: Config, run: Run) -> dict[str, Any]:
         _as_in_start,
         _regions,
         _ready_features,
+        streams_in_time,
         affordable_probes,
         _pinned_weights,
         _zoom,

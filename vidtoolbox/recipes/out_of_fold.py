@@ -12,6 +12,8 @@ from vidtoolbox.engine.fit import Run, fit
 from vidtoolbox.errors import VideoError
 from vidtoolbox.evaluation import Comparison
 from vidtoolbox.inference.analysis import CutVideo
+from vidtoolbox.inference.live_analysis import decides_as_it_goes
+from vidtoolbox.inference.pipeline import analyse_videos
 from vidtoolbox.inference.predictor import Predictor, load
 from vidtoolbox.inference.scoring import Outcome, analyse_shared, results_of
 from vidtoolbox.regions import WHOLE
@@ -58,6 +60,9 @@ class Fold:
 
     def _reweighed(self, weights: Mapping[str, float], paths: Sequence[str | Path]) -> Iterator[Outcome]:
         self._model.front_end.stream_weights = dict(weights)
+        if decides_as_it_goes(self._model):  # whose pieces depend on the moment
+            yield from analyse_videos(self._model, paths)
+            return
         for path in paths:
             try:
                 self._cut[path] = self._cut.get(path) or CutVideo(self._model, path)

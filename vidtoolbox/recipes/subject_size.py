@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from vidtoolbox.errors import VideoError
-from vidtoolbox.features.backbone import MOST_ZOOM
+from vidtoolbox.features.clips import MOST_ZOOM
 from vidtoolbox.features.subject import LOOKING_SIDE, subject_box
 from vidtoolbox.registry import Settings
 from vidtoolbox.structures import VideoRecord

@@ -102,7 +102,7 @@ def _change_cost(records: Sequence[VideoRecord], groups: Sequence[np.ndarray], r
     """A quarter of the steps that the briefest state usually lasts, background included, up to those of 0.75 s."""
     gaps = [end - start for r in records for start, end in outside((a.start, a.end) for a in r.actions)[1:-1]]
     has_background = 4 * len(gaps) > sum(map(len, groups))
-    briefest = min(np.median(lengths) for lengths in [*groups, *([gaps] if has_background else [])])
+    briefest = min(map(np.median, [*groups, np.array(gaps)] if has_background else groups))
     return round(float(min(briefest / 4, _LONGEST_FLICKER) * rate), 1)
 
 

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from mmengine.config import Config
 
@@ -13,6 +13,7 @@ from vidtoolbox.engine import checkpoints
 from vidtoolbox.engine.fit import Run, fit
 from vidtoolbox.engine.preparation import read_data
 from vidtoolbox.engine.run_folder import SPLIT
+from vidtoolbox.evaluation.typed import Metrics
 from vidtoolbox.recipes.choices import Choices
 from vidtoolbox.recipes.from_data import announce, chosen_from_data, inherited_threshold
 from vidtoolbox.recipes.open_settings import Recipe
@@ -33,7 +34,7 @@ def train(
     device: str | None = None,
     resume: bool = False,
     overwrite: bool = False,
-) -> dict[str, Any]:
+) -> Metrics:
     """Train, leave `model.safetensors` and `metrics.json` in the work folder, and return the metrics."""
     given, target = plain_config(config, data, work_dir, options), choose_device(device)
     with running(given, target, resume, overwrite) as folder:
@@ -47,7 +48,7 @@ def train(
         estimated = {"cross_validation": choices.cross_validation} if choices.cross_validation else {}
         values = fit(choices.applied_to(given), run, choices.operating_points, estimated)
         processes.from_first_process(lambda: folder.remove(*folder.inner_names("folds")))
-        return values
+        return cast(Metrics, values)
 
 
 def _choose(given: Mapping[str, Any], run: Run, digest: str) -> Choices:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import av
 import numpy as np
 
-from vidtoolbox.errors import VideoError
+from vidtoolbox.errors import VideoError, without_secrets
 from vidtoolbox.regions import file_of, region_of
 from vidtoolbox.runtime.links import link_from
 from vidtoolbox.structures import VideoResult
@@ -25,7 +25,11 @@ _BROWSERS_CONTAINERS = ("mov", "matroska", "ogg")
 def video_entry(name: str, source: str | Path, page: Path, result: VideoResult | None) -> dict[str, Any]:
     """What the timeline and the player need. The video plays from where it lies, by a path relative to the page."""
     file, region = file_of(source), region_of(source)
-    link = quote(link_from(page.parent, file), safe="/:", errors="surrogateescape") if isinstance(file, Path) else file
+    link = (
+        quote(link_from(page.parent, file), safe="/:", errors="surrogateescape")
+        if isinstance(file, Path)
+        else without_secrets(file)
+    )
     entry: dict[str, Any] = {"name": name, "file": file_of(name), "source": link, "region": region, "duration": 0}
     if result is None:
         return entry

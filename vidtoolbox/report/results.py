@@ -29,7 +29,7 @@ def describe_results(
 ) -> dict[str, Any]:
     """Every candidate goes into the page with its verdict, so that the page can count at any threshold."""
     comparison = Comparison.of_results(records, class_names, results_of(outcomes))
-    review, videos = task.review(comparison), []
+    review, videos = task.review(comparison), list[dict[str, Any]]()
     for record, outcome, result in zip(records, outcomes, comparison.results):
         entry = video_entry(record.name, record.path, page, result)
         entry |= {"within": record.within, "unknown": np.minimum(record.unknown, entry["duration"]).tolist()}
@@ -51,8 +51,9 @@ def describe_results(
     worst = set(np.flatnonzero(~is_right & (candidates.fields["kind"] != "ignored"))[:_PICTURED].tolist())
     for number, row in enumerate(_rows(candidates)):
         verdict = [row["kind"], places[row["action"]] if row["action"] >= 0 else -1, *picture(row, number in worst)]
+        start, end = row["segment"]
         videos[row["video"]]["found"].append(
-            candidate_row(class_names[row["label"]], *row["segment"], row["score"]) + verdict
+            candidate_row(class_names[row["label"]], start, end, row["score"]) + verdict
         )
     absent = metrics.get("classes_without_truth")
     return {

@@ -2,19 +2,23 @@
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
 
-import torch
-from torch import distributed
-
 Value = TypeVar("Value")
 
 
+def _group() -> Any:
+    """torch.distributed, once the processes have been joined. A program that has not loaded torch is alone."""
+    distributed = sys.modules.get("torch.distributed")
+    return distributed if distributed and distributed.is_available() and distributed.is_initialized() else None
+
+
 def rank() -> int:
-    return distributed.get_rank() if distributed.is_available() and distributed.is_initialized() else 0
+    return _group().get_rank() if _group() else 0
 
 
 def is_first_process() -> bool:
@@ -23,25 +27,41 @@ def is_first_process() -> bool:
 
 
 def process_count() -> int:
-    return distributed.get_world_size() if distributed.is_available() and distributed.is_initialized() else 1
+    return _group().get_world_size() if _group() else 1
 
 
 def from_first_process(work: Callable[[], Value]) -> Value:
     """What `work` gives in the first process, which alone runs it."""
     shared: list[Any] = [work() if rank() == 0 else None]
     if process_count() > 1:
-        distributed.broadcast_object_list(shared)
+        _group().broadcast_object_list(shared)
     return shared[0]
+
+
+def from_all_processes(value: Value) -> list[Value]:
+    shared = [value] * process_count()
+    if len(shared) > 1:
+        _group().all_gather_object(shared, value)
+    return shared
 
 
 def wait_for_all() -> None:
     if process_count() > 1:
-        distributed.barrier()
+        _group().barrier()
 
 
 @contextmanager
-def process_group(device: torch.device) -> Iterator[None]:
-    """NCCL on GPUs and gloo on CPUs, if there are several processes. Only the first reports progress."""
+def process_group(device: Any) -> Iterator[None]:
+    """NCCL on GPUs and gloo on CPUs, if there are several processes. Only the first reports progress.
+
+    `device` is torch's, or None for a model that does without torch.
+    """
+    if device is None:
+        yield
+        return
+    import torch
+    from torch import distributed
+
     if device.type == "cuda":
         torch.cuda.set_device(device)
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or distributed.is_initialized():

@@ -1,6 +1,7 @@
 """Progress on standard error: a bar on a terminal, plain lines in a pipe, and nothing for quick work."""
 
 import logging
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
@@ -13,6 +14,7 @@ Item = TypeVar("Item")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 logger = logging.getLogger(__name__)
 
+_DRAWING = threading.Lock()
 _QUIET_SECONDS = 1.0
 _LINE_SECONDS = 10.0
 
@@ -38,13 +40,16 @@ class Progress:
         left = timedelta(seconds=round((now - self._started) * (self.total - done) / (done - self._first)))
         text = f"{done:.0f}/{self.total:.0f}, {left} left{f', {status}' if status else ''}"
         if console.is_terminal:
-            self._draw(done, text)
+            with _DRAWING:
+                self._draw(done, text)
         elif now - self._last_line >= _LINE_SECONDS:
             self._last_line = now
             logger.info("%s: %s", self.description, text)
 
     def close(self) -> None:
-        if self._task is not None:
+        if self._task is None:
+            return
+        with _DRAWING:
             Progress._bars.remove_task(self._task)
             self._task = None
             if not Progress._bars.tasks:

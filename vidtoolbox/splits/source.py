@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from vidtoolbox.annotations.joining import joined
 from vidtoolbox.annotations.reading import expected_layout, read_annotations, recognise
@@ -58,7 +59,7 @@ class DataSource:
     path: str | Sequence[str] | None = None  # several are joined
     format: Settings | str | None = None  # recognised from the path if not given
     other_formats: bool = True  # data that is not in `format` is read as the format that it is in
-    videos: str | None = None
+    videos: str | Sequence[str] | None = None  # one folder for all paths, or one for each
     group: str | None = None  # a column, or a regular expression on the path
     val_share: float = 0.2  # held out where the data has no val or test part
     holdout_share: float = 0.0  # of the training videos, held back to steer training
@@ -87,6 +88,12 @@ class DataSource:
         sets = {path: self._read_one(path, with_trimmed and path == self.paths[0]) for path in self.paths}
         return joined(sets) if len(sets) > 1 else sets[self.paths[0]]
 
+    def _videos_of(self, path: Path) -> Any:
+        if not isinstance(self.videos, list | tuple):
+            return self.videos
+        require(len(self.videos) == len(self.paths), "Give --videos once, or once for each --data.")
+        return self.videos[self.paths.index(path)]
+
     def _read_one(self, path: Path, with_trimmed: bool) -> Annotations:
         format = {"type": self.format} if isinstance(self.format, str) else self.format
         trimmed = construct(TrimmedSource, self.trimmed, "data.trimmed") if self.trimmed and with_trimmed else None
@@ -99,7 +106,7 @@ class DataSource:
                 logger.warning("%s is not %s (%s), so it is read as %s.", path, format["type"], kind.layout, actual)
                 format, trimmed = {"type": actual}, None
         annotations = read_annotations(
-            path, format, self.videos, True, self.unknown_names, may_be_empty=path != self.paths[0]
+            path, format, self._videos_of(path), True, self.unknown_names, may_be_empty=path != self.paths[0]
         )
         if self.region not in (None, WHOLE):
             region = Region.parse(self.region)

@@ -38,7 +38,9 @@ def reading(path: str | Path) -> Iterator[None]:
     try:
         yield
     except (av.FFmpegError, OSError) as error:
-        raise VideoError(f"{path}: {_cause(path, error)}.") from error
+        raise VideoError(f"{path}: {_cause(path, error)}.") from (
+            None if "://" in str(path) else error
+        )  # which repeats it
 
 
 def _cause(path: str | Path, error: av.FFmpegError | OSError) -> str:

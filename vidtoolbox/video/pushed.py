@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,25 @@ from vidtoolbox.video.base import VideoInfo, VideoReader, check_frame_size, resi
 from vidtoolbox.video.cropped import cropped, require_inside
 
 Size = tuple[int, int]
+
+_LEAST_DROPPED = 256
+
+
+class Picture(NamedTuple):
+    """A frame that is turned into RGB only at the sizes that are needed."""
+
+    size: Size
+    scaled: Callable[[Size], np.ndarray]
+
+
+Frame = np.ndarray | Picture
+
+
+def _picture_of(frame: np.ndarray) -> Picture:
+    if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
+        given = f"{frame.dtype} {frame.shape}" if isinstance(frame, np.ndarray) else type(frame).__name__
+        raise VideoError(f"A frame is a uint8 RGB array of (height, width, 3), not {given}.")
+    return Picture((frame.shape[0], frame.shape[1]), partial(resize_frame, frame))
 
 
 class _GrowingInfo(VideoInfo):
@@ -29,28 +49,29 @@ class PushedFrames(VideoReader):
         self._edges, self._count, self._start = np.zeros(1024), 0, 0.0
         self._held: deque[dict[Size, np.ndarray]] = deque()
 
-    def push(self, frame: np.ndarray, time: float) -> None:
-        """`time` is in seconds, from any start. The frame lasts as long as the one before, until the next comes."""
-        if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
-            given = f"{frame.dtype} {frame.shape}" if isinstance(frame, np.ndarray) else type(frame).__name__
-            raise VideoError(f"A frame is a uint8 RGB array of (height, width, 3), not {given}.")
-        if self._region:
-            require_inside(self.path, self._region, *frame.shape[:2])
-            frame = cropped(frame, self._region)
-        number = self._count
+    def push(self, frame: Frame, time: float) -> None:
+        """`time` is in seconds, from any start. The frame lasts as long as the one before, until the next comes.
+
+        A frame of another size than the first is scaled to that.
+        """
+        picture, number = frame if isinstance(frame, Picture) else _picture_of(frame), self._count
         if number == 0:
-            check_frame_size(self.path, *frame.shape[:2])
-            self._start, self._size = time, frame.shape[:2]
+            check_frame_size(self.path, *picture.size)
+            if self._region:
+                require_inside(self.path, self._region, *picture.size)
+            self._start, self._whole_size = time, picture.size
         elif not time - self._start > self._edges[number - 1]:
             raise VideoError(f"Frame {number} is at {time} s, which is not after the frame before it.")
+        if self._region:
+            picture = _picture_of(cropped(picture.scaled(self._whole_size), self._region))
         if number + 2 > len(self._edges):
             self._edges = np.pad(self._edges, (0, len(self._edges)))
         self._edges[number] = time - self._start
         self._edges[number + 1] = 2 * self._edges[number] - self._edges[number - 1] if number else 1 / 25
         self._count += 1
-        self.info = _GrowingInfo(self._edges[: number + 2], *self._size)
+        self.info = _GrowingInfo(self._edges[: number + 2], *(picture.size if self._region else self._whole_size))
         self._sizes = self._sizes or list(self._sizes_for(self.info))
-        self._held.append({size: resize_frame(frame, size).copy() for size in self._sizes})  # the caller may reuse it
+        self._held.append({size: picture.scaled(size).copy() for size in self._sizes})  # the caller may reuse it
 
     def __len__(self) -> int:
         return self._count
@@ -58,6 +79,13 @@ class PushedFrames(VideoReader):
     def forget_before(self, number: int) -> None:
         while self._count - len(self._held) < number:
             self._held.popleft()
+
+    def forget_times_before(self, seconds: float, period: int) -> None:
+        """Take a multiple of `period` forgotten frames out altogether. The later ones keep their times."""
+        dropped = min(int(np.searchsorted(self.info.edges, seconds)), self._count - len(self._held)) // period * period
+        if dropped >= _LEAST_DROPPED:
+            self._edges, self._count = np.pad(self._edges[dropped:], (0, dropped)), self._count - dropped
+            self.info = _GrowingInfo(self._edges[: self._count + 1], self.info.height, self.info.width)
 
     def decode(self, indices: np.ndarray, size: tuple[int, int]) -> Iterator[np.ndarray]:
         for number in indices.tolist():

@@ -1,23 +1,22 @@
 """What every decoder offers."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from vidtoolbox.models.front_ends.base import Piece
+from vidtoolbox.feeds.base import Piece
 from vidtoolbox.models.heads.base import ClipLabels
-from vidtoolbox.structures import Curve, Segments, VideoRecord
+from vidtoolbox.readouts.base import Readout
+from vidtoolbox.structures import VideoRecord
 
 Fields = dict[str, Tensor]
 Network = Callable[[Any], Fields]
 """From a batch of inputs to the fields that the heads provide."""
 
 
-class Decoder(nn.Module, ABC):
+class Decoder(nn.Module, Readout):
     """Says what the heads' fields mean. Its constructor may ask for `neck`, `class_names` and `multi_label`."""
 
     labels: ClassVar[type] = ClipLabels
@@ -28,9 +27,6 @@ class Decoder(nn.Module, ABC):
 
     adds: ClassVar[tuple[str, ...]] = ()
     """The fields that its candidates have besides those of the heads, `segment`, `label` and `score`."""
-
-    stretch_steps, context_steps = 256, 0
-    """Where inputs are sequences: how many steps it takes at a time, and how many it looks back and ahead of them."""
 
     @classmethod
     def derive(cls, records: Sequence[VideoRecord], class_names: Sequence[str]) -> dict[str, Any]:
@@ -45,36 +41,15 @@ class Decoder(nn.Module, ABC):
         """The network's result for a batch, from the heads' fields and the outputs that they read."""
         return fields
 
+    def run(self, network: Network, piece: Piece) -> Fields:
+        """What `rows` takes."""
+        return network(piece.inputs)
+
     def exported(self, network: Network, inputs: Any) -> Fields:
         """The outputs of an exported graph."""
         return network(inputs)
-
-    @abstractmethod
-    def rows(self, network: Network, piece: Piece) -> Fields:
-        """Runs the network on one piece of a video. The rows have a `segment` in seconds, as float64 on the CPU."""
-
-    @abstractmethod
-    def candidates(self, raw: Segments) -> Segments:
-        """All of a video's rows as rows with one `label` and one `score` each."""
-
-    def on_frames(self, spans: np.ndarray, edges: np.ndarray) -> np.ndarray:
-        """The final (N, 2) spans, moved onto frames with these `edges` where that is what they stand for."""
-        return spans
-
-    def curves(self, raw: Segments, duration: float) -> dict[str, Curve]:
-        """Values over time, such as "actionness"."""
-        return {}
-
-    def output_names(self, class_names: Sequence[str]) -> list[str]:
-        """What the labels of its candidates mean."""
-        return list(class_names)
 
 
 def blended(scores: Tensor, probes: Tensor, share: Tensor) -> Tensor:
     """Chances that each stand alone, with their log-odds moved by `share` towards the probes'."""
     return torch.lerp(scores.logit(eps=1e-6), probes.logit(eps=1e-3), share).sigmoid()
-
-
-def by_row(fields: Fields, piece: Piece) -> Fields:
-    """The fields of a piece's inputs, averaged over the crops of each row."""
-    return {name: values.unflatten(0, (-1, piece.crops)).mean(dim=1) for name, values in fields.items()}

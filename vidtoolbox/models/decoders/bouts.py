@@ -10,16 +10,15 @@ from vidtoolbox.errors import require
 from vidtoolbox.models.decoders.steps import StepScores
 from vidtoolbox.models.necks.base import Neck
 from vidtoolbox.ops import spans
-from vidtoolbox.ops.paths import steadiest_path
+from vidtoolbox.readouts.steps import BoutReadout
 from vidtoolbox.registry import MODELS
-from vidtoolbox.structures import Segments, VideoRecord, middles
+from vidtoolbox.structures import VideoRecord
 
-_LEAST_CHANCE = 1e-4
 _TOUCHING_SECONDS = 0.1
 
 
 @MODELS.register_module()
-class Bouts(StepScores):
+class Bouts(StepScores, BoutReadout):
     """The likeliest run of states, where a change of state costs `change_cost` in log-chance. A bout scores its mean.
 
     `successions` counts how often each state followed each other one in training, with background last. A change that
@@ -42,7 +41,7 @@ class Bouts(StepScores):
         is_change = 1 - np.eye(states)
         counts = is_change if successions is None or multi_label else (np.array(successions) + 0.5) * is_change
         surprise = -np.log(counts / counts.sum(axis=1, keepdims=True) + np.eye(states))
-        self.change_costs = change_cost * (1 + surprise / 2) * is_change
+        self.change_costs = (change_cost * (1 + surprise / 2) * is_change).tolist()
 
     @classmethod
     def derive(cls, records: Sequence[VideoRecord], class_names: Sequence[str]) -> dict[str, Any]:
@@ -55,20 +54,3 @@ class Bouts(StepScores):
                     for change in pairwise([first, background, last] if has_gap else [first, last]):
                         counts[change] += 1
         return {"successions": counts.tolist()}
-
-    def find(self, scores: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, Segments]:
-        choices = scores[..., None] if self.multi_label else scores[:, None]  # (steps, paths, states)
-        chances = np.concatenate([choices, 1 - choices.sum(axis=2, keepdims=True)], axis=2)  # with having none
-        path = steadiest_path(np.log(chances.clip(min=_LEAST_CHANCE)), self.change_costs)
-        holds = path == 0 if self.multi_label else path == np.arange(scores.shape[1])
-        by_class = [spans.runs(column) for column in holds.T]
-        label, (first, stop) = np.repeat(np.arange(len(by_class)), list(map(len, by_class))), np.concatenate(by_class).T
-        totals = np.concatenate([np.zeros_like(scores[:1]), scores.cumsum(axis=0, dtype=np.float64)])
-        means = (totals[stop, label] - totals[first, label]) / (stop - first)
-        segment = np.stack([steps[first, 0], steps[stop - 1, 1]], axis=1)
-        # The steps can fall short of the video's end by half a step, which a state that lasts until then covers.
-        segment[stop == len(steps), 1] += np.ptp(steps[-1])
-        return (first + stop) // 2, Segments(segment=segment, label=label, score=means.clip(0, 1))
-
-    def on_frames(self, spans: np.ndarray, edges: np.ndarray) -> np.ndarray:
-        return edges[np.searchsorted(middles(edges), spans + 1e-6)]

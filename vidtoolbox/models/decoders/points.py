@@ -3,29 +3,22 @@
 import math
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from vidtoolbox.errors import require
-from vidtoolbox.models.decoders.base import Decoder, Fields, Network, blended
-from vidtoolbox.models.front_ends.base import Piece
+from vidtoolbox.models.decoders.base import Decoder, Fields, blended
 from vidtoolbox.models.heads.point_labels import PointLabels
 from vidtoolbox.models.necks.base import Neck
-from vidtoolbox.ops import namespace, to_numpy
-from vidtoolbox.ops.nms import best_first
+from vidtoolbox.readouts.points import PointReadout
 from vidtoolbox.registry import MODELS
-from vidtoolbox.structures import Curve, Segments
 
 _STRETCH_STEPS = 2048
-_POINTS_KEPT, _LABELS_KEPT = 1000, 2  # of each stretch and on average of each point, however low they score
-_ALWAYS_KEPT = 0.02  # a score from which there is no such limit
-_CURVE_RATE = 4  # values a second
 
 
 @MODELS.register_module()
-class PointSegments(Decoder):
+class PointSegments(Decoder, PointReadout):
     """Each point proposes a segment around itself. `radius` and `reach` choose which points learn an action."""
 
     labels = PointLabels
@@ -40,6 +33,7 @@ class PointSegments(Decoder):
         self.radius, self.reach = radius, (reach[0], reach[1])
         stride, self.context_steps = (getattr(neck, name, 1) for name in ("stride", "context"))
         self.stretch_steps = math.ceil(max(_STRETCH_STEPS, 2 * self.context_steps) / stride) * stride
+        self.step_multiple = stride
 
     def head_labels(self, labels: Mapping[str, Tensor], outputs: Mapping[str, Tensor]) -> PointLabels:
         return PointLabels(**labels, points=outputs["points"], radius=self.radius, reach=self.reach)
@@ -54,36 +48,6 @@ class PointSegments(Decoder):
             probes = _standing_out(span, outputs["probe_logits"].sigmoid())
             fields = {**fields, "class_scores": blended(fields["class_scores"], probes, outputs["probe_share"])}
         return {**fields, "time": times, "valid": valid > 0, "span": span}
-
-    def rows(self, network: Network, piece: Piece) -> Fields:
-        fields = {name: values[0] for name, values in network(piece.inputs).items()}
-        times, valid, span = (fields.pop(name) for name in ("time", "valid", "span"))
-        if piece.classes is not None:
-            fields["class_scores"] = fields["class_scores"] * torch.from_numpy(piece.classes).to(times.device)
-        first, stop = ((piece.spans[0] - piece.offset) / piece.step_seconds).round()
-        points = (valid & (times >= first) & (times < stop) & (span[:, 1] - span[:, 0] > 0.05)).nonzero()[:, 0]
-        best = fields["class_scores"][points].amax(dim=1)
-        points = points[best.topk(max(min(_POINTS_KEPT, len(points)), int((best >= _ALWAYS_KEPT).sum()))).indices]
-        segment = span[points].cpu().double() * piece.step_seconds + piece.offset
-        return {**{name: values[points] for name, values in fields.items()}, "segment": segment}
-
-    def candidates(self, raw: Segments) -> Segments:
-        fields = dict(raw.fields)
-        scores = fields.pop("class_scores")
-        best = best_first(scores.ravel())[: max(_LABELS_KEPT * len(raw), int((scores >= _ALWAYS_KEPT).sum()))]
-        point, label = best // scores.shape[1], best % scores.shape[1]
-        found = Segments(**fields)[point].replace(label=label, score=scores[point, label])
-        return found[namespace(scores).diff(found.segment, axis=1)[:, 0] > 0]
-
-    def curves(self, raw: Segments, duration: float) -> dict[str, Curve]:
-        """At each time, the best score of a segment that covers it."""
-        times = (np.arange(max(round(duration * _CURVE_RATE), 1)) + 0.5) / _CURVE_RATE
-        values, scores = np.zeros(len(times)), to_numpy(raw.fields["class_scores"].max(axis=1))
-        order = np.argsort(scores)
-        covered = np.searchsorted(times, to_numpy(raw.segment)[order])
-        for (first, stop), score in zip(covered.tolist(), scores[order].tolist()):
-            values[first:stop] = score
-        return {"actionness": Curve(times, values)}
 
 
 def _standing_out(spans: Tensor, chances: Tensor) -> Tensor:

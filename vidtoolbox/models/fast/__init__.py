@@ -10,27 +10,57 @@ from typing import Any, TypeVar
 import torch
 from torch import nn
 
-from vidtoolbox.models.fast import gpu, inference, training
+from vidtoolbox.models.backbones.base import Backbone
+from vidtoolbox.models.backbones.c3d import C3D
+from vidtoolbox.models.backbones.tdn import TDN
+from vidtoolbox.models.fast import inference, mixed, training
 from vidtoolbox.ops import onednn
+from vidtoolbox.runtime.precision import has_native_bfloat16
 
 Module = TypeVar("Module", bound=nn.Module)
 Rules = Mapping[type, Callable[[Any], nn.Module]]
 
+_LEAST_HALVED_WEIGHTS = 20_000_000  # from ResNet50 up, the products are nearly all of a backbone's time
 
-def for_inference(model: Module) -> Module:
-    """For the weights as they are now, in eval mode and without gradients."""
+
+def for_inference(model: Module, precision: str | None = None) -> Module:
+    """For the weights as they are now, in eval mode and without gradients.
+
+    `precision` is a model's. With none, a CPU keeps to float32, as features in the cache must.
+    """
     with torch.no_grad():
-        return _twin(model.eval(), inference.RULES)
+        twin = _with_rules(model.eval(), inference.RULES)
+        is_worth_it = _is_halved(model, precision, on_cpu=precision == "auto" and _is_large(model))
+        return _rewrite(twin, _in_bfloat16) if is_worth_it else twin  # type: ignore[return-value]
 
 
-def for_training(model: Module) -> Module:
-    return _twin(model, training.RULES)
+def for_training(model: Module, precision: str | None = None) -> Module:
+    if _is_halved(model, precision, on_cpu=False):
+        return _rewrite(model, mixed.exchange)  # type: ignore[return-value]
+    return _with_rules(model, training.RULES)
 
 
-def _twin(model: Module, cpu_rules: Rules) -> Module:
+def _is_halved(model: nn.Module, precision: str | None, on_cpu: bool) -> bool:
+    if precision in ("float32", "bfloat16"):
+        return precision == "bfloat16"
     weight = next(model.parameters(), torch.empty(0))
-    if weight.is_cuda:
-        return _rewrite(model, gpu.exchange) if gpu.has_bfloat16(weight.device) else model  # type: ignore[return-value]
+    return (weight.is_cuda or on_cpu) and has_native_bfloat16(weight.device) and weight.dtype == torch.float32
+
+
+def _is_large(model: nn.Module) -> bool:
+    """Whether it runs one of the papers' networks, at its full size, on every clip."""
+    backbone = getattr(model, "backbone", None)
+    return type(backbone) in (C3D, TDN) and sum(map(torch.numel, backbone.parameters())) >= _LEAST_HALVED_WEIGHTS  # type: ignore[union-attr]
+
+
+def _in_bfloat16(module: nn.Module) -> nn.Module:
+    if isinstance(module, Backbone):
+        return mixed.exchange(_rewrite(module, inference.halve, inner_first=True))
+    return module
+
+
+def _with_rules(model: Module, cpu_rules: Rules) -> Module:
+    weight = next(model.parameters(), torch.empty(0))
     if weight.device.type != "cpu" or weight.dtype != torch.float32 or not onednn.is_usable():
         return model
     # By exact type: a plugin's subclass may compute something else.

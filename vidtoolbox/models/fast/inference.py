@@ -37,15 +37,16 @@ class Folded(nn.Module):
         self._plans: dict[torch.Size, tuple[winograd.Plan, list[PackedConv]]] = {}
 
     def by_winograd(self, x: Tensor) -> Tensor | None:
-        """(N, depth, H, W, O) without the bias, or None where the direct way is quicker."""
+        """(N, depth, H, W, O) without the bias, or None where the direct way is quicker, or x is too coarse for it."""
         least = _LEAST_PIXELS_IF_LARGE if self.weight.numel() > _LARGE else _LEAST_PIXELS
-        if not self._suits_winograd or x.numel() < least * x.shape[1]:
+        if not self._suits_winograd or x.dtype != torch.float32 or x.numel() < least * x.shape[1]:
             return None
         volume, weight = as_volume(x), self.weight if x.ndim == 5 else self.weight[:, :, None]
-        if (size := volume.shape[1:3]) not in self._plans:
+        plans = self._plans  # which another thread may replace
+        if (size := volume.shape[1:3]) not in plans:
             plan = winograd.Plan(size[0], size[1], weight.shape[2])
-            self._plans = {size: (plan, plan.pack(weight))}
-        plan, kernels = self._plans[size]
+            plans = self._plans = {size: (plan, plan.pack(weight))}
+        plan, kernels = plans[size]
         return plan.convolve(volume, kernels)
 
 
@@ -58,6 +59,7 @@ class FusedConvNorm(Folded):
         )  # type: ignore[arg-type]
 
     def forward(self, x: Tensor, shortcut: Tensor | None = None) -> Tensor:
+        x = x.to(self.direct.dtype)
         if (volume := self.by_winograd(x)) is None:
             return self.direct(x.contiguous(memory_format=torch.channels_last), shortcut, self.consumes_shortcut)
         x = as_maps(volume.add_(self.bias), 4)  # type: ignore[arg-type]
@@ -78,7 +80,7 @@ class FusedConvPool(Folded):
 
     def forward(self, x: Tensor) -> Tensor:
         clips = max(_UNPOOLED_VALUES // (len(self.weight) * x[0, 0].numel()), 1)
-        pieces = [self._layer(piece) for piece in x.split(clips)]
+        pieces = [self._layer(piece) for piece in x.to(self.direct.dtype).split(clips)]
         return as_maps(torch.cat(pieces) if len(pieces) > 1 else pieces[0], 5)
 
     def _layer(self, x: Tensor) -> Tensor:
@@ -126,10 +128,18 @@ class FusedLongTermMotion(nn.Module):
 class FusedLinear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        self.weight, self.bias = linear.weight, linear.bias
+        self.weight, self.bias = linear.weight.detach(), linear.bias.detach()
 
     def forward(self, x: Tensor) -> Tensor:
-        return onednn.linear(x.contiguous(), self.weight, self.bias)
+        return onednn.linear(x.to(self.weight.dtype).contiguous(), self.weight, self.bias)
+
+
+def halve(module: nn.Module) -> nn.Module:
+    """Puts a fused module's weights into bfloat16, after they have been folded in float32."""
+    if isinstance(module, FusedLinear):
+        module.weight, module.bias = module.weight.bfloat16(), module.bias.bfloat16()
+    vars(module).update({name: own.halved() for name, own in vars(module).items() if isinstance(own, PackedConv)})
+    return module
 
 
 def _reuse_shortcut(block: Any) -> nn.Module:

@@ -1,9 +1,7 @@
 """What every front end offers."""
 
-import math
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,36 +9,14 @@ import numpy as np
 from torch import Tensor, nn
 
 from vidtoolbox.features.backbone import BackboneExtractor
+from vidtoolbox.feeds.base import Feed
 from vidtoolbox.models.shapes import Shapes
 from vidtoolbox.models.streams.base import ExportInputs
 from vidtoolbox.structures import VideoRecord
 from vidtoolbox.video import VideoInfo, VideoReader
 
 
-@dataclass(frozen=True)
-class Piece:
-    """What the network takes in one go, and which part of the video each row of it stands for."""
-
-    inputs: Any
-    spans: np.ndarray  # (rows, 2) seconds
-    lengths: np.ndarray  # (rows,) frames or steps
-    crops: int = 1  # consecutive inputs that make one row
-    offset: float = 0.0  # the seconds at which a stretch's input starts, which is before its span by its context
-    step_seconds: float = 0.0  # of a stretch
-    classes: np.ndarray | None = None  # (classes,) whether each is looked for in this piece; None: all
-
-
-class Cutter:
-    """Turns one video's batches into pieces, as they come. This one serves batches that are pieces already."""
-
-    def push(self, batch: Any) -> list[Piece]:
-        return [batch]
-
-    def finish(self) -> list[Piece]:
-        return []
-
-
-class FrontEnd(nn.Module, ABC):
+class FrontEnd(nn.Module, Feed):
     """Owns a model's inputs: how they are read from a video, in training and in prediction, and how they are exported.
 
     Its constructor may ask for the model's `reader` and `num_classes`.
@@ -48,9 +24,6 @@ class FrontEnd(nn.Module, ABC):
 
     shapes: Shapes
     """The outputs of `forward`."""
-
-    look_ahead: float = math.inf
-    """The seconds of video that must follow a moment before its inputs are settled."""
 
     @abstractmethod
     def forward(self, inputs: Any) -> dict[str, Tensor]:
@@ -92,33 +65,19 @@ class FrontEnd(nn.Module, ABC):
         """A head's output with one row for each input."""
         return output
 
-    # Prediction
-
-    @abstractmethod
-    def batches(self, video: VideoReader, since: float = 0.0, until: float = math.inf) -> Iterator[Any]:
-        """The inputs for the moments in these seconds, in batches of bounded size. It may run in its own thread."""
-
-    def cutter(self, length: int, context: int) -> Cutter:
-        """For one video. Where inputs are sequences, a piece has `length` steps, and `context` on either side."""
-        return Cutter()
-
-    def video_spans(self, spans: np.ndarray, info: VideoInfo) -> np.ndarray:
-        """(N, 2) seconds on the pieces' clock, as seconds of the video."""
-        return spans
-
-    @abstractmethod
-    def frame_sizes(self, info: VideoInfo) -> set[tuple[int, int]]:
-        """The heights and widths at which `batches` reads frames."""
-
-    def first_frame_needed(self, info: VideoInfo, since: float) -> int:
-        """The first frame that `batches` may read for the moments from `since` on."""
-        return 0
-
     # Export
 
     @abstractmethod
     def export_inputs(self, video: VideoReader, steps: int) -> ExportInputs:
         """An exported graph's inputs for a video; for this many of its steps, where they are sequences."""
+
+    def export_stages(self) -> dict[str, nn.Module]:
+        """By the name of their input, the frozen networks that a caller may run apart from the rest."""
+        return {}
+
+    def portable(self) -> dict[str, Any] | None:
+        """Plain data from which its feed is made again beside an exported graph, if it can be."""
+        return None
 
     @abstractmethod
     def from_export_inputs(self, inputs: Mapping[str, Tensor]) -> Any:

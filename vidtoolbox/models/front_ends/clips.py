@@ -1,8 +1,8 @@
 """The front ends that run a backbone on clips of frames."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,18 +12,18 @@ from torch import Tensor
 from vidtoolbox.data import FrameSampler, SlidingWindows
 from vidtoolbox.errors import require
 from vidtoolbox.features.backbone import BackboneExtractor, clip_batches, describe_clips
-from vidtoolbox.features.clip_stream import spread_over
+from vidtoolbox.feeds.clips import ClipFeed, SampledFeed, WindowFeed
 from vidtoolbox.models import fast
 from vidtoolbox.models.building import build_backbone
-from vidtoolbox.models.front_ends.base import FrontEnd, Piece
+from vidtoolbox.models.front_ends.base import FrontEnd
 from vidtoolbox.models.heads.base import ClipLabels
 from vidtoolbox.models.streams.base import ExportInputs
 from vidtoolbox.registry import FRAME_SAMPLERS, MODELS, Settings, construct
 from vidtoolbox.runtime.device import to_device
-from vidtoolbox.video import VideoInfo, VideoReader
+from vidtoolbox.video import VideoReader
 
 
-class Clips(FrontEnd):
+class Clips(FrontEnd, ClipFeed):
     """A subclass says which clips a video gives, in prediction and by its `dataset_name` in training."""
 
     dataset_name: ClassVar[str]
@@ -33,11 +33,7 @@ class Clips(FrontEnd):
     ) -> None:
         super().__init__()
         self.backbone, self.preprocessing = build_backbone(backbone, preprocessing)
-        self.shapes, self.reader = self.backbone.shapes, reader
-
-    @abstractmethod
-    def clips(self, info: VideoInfo, since: float, until: float) -> tuple[np.ndarray, np.ndarray]:
-        """Each clip's (N, frames) indices, and the (N, 2) span of frames that it stands for."""
+        self.shapes, self.layout, self.reader = self.backbone.shapes, self.backbone.layout, reader
 
     def forward(self, inputs: Tensor) -> dict[str, Tensor]:
         return self.backbone(self.backbone.normalize(to_device(inputs, self.backbone.pixel_mean.device)))
@@ -60,20 +56,12 @@ class Clips(FrontEnd):
     def pictures(self, sample: np.ndarray) -> dict[str, np.ndarray]:
         return {"frames": sample}
 
-    def batches(self, video: VideoReader, since: float = 0.0, until: float = math.inf) -> Iterator[Piece]:
-        indices, spans = self.clips(video.info, since, until)
-        first = 0
-        for batch in clip_batches(video, indices, self.backbone, self.preprocessing):  # (clips, crops, frames, ...)
-            frames = spans[first : first + len(batch)]
-            first += len(batch)
-            yield Piece(batch.flatten(0, 1), video.info.edges[frames], frames[:, 1] - frames[:, 0], batch.shape[1])
-
-    def frame_sizes(self, info: VideoInfo) -> set[tuple[int, int]]:
-        return {info.size_after(self.preprocessing.resize)}
+    def decoded(self, video: VideoReader, indices: np.ndarray) -> Iterator[Tensor]:
+        return clip_batches(video, indices, self.backbone, self.preprocessing)
 
     def export_inputs(self, video: VideoReader, steps: int) -> ExportInputs:
         indices = self.clips(video.info, 0, math.inf)[0][:1]
-        clips = torch.cat(list(clip_batches(video, indices, self.backbone, self.preprocessing)))[:, -1]
+        clips = torch.cat(list(self.decoded(video, indices)))[:, -1]
         return {"frames": (clips, {0: "batch"})}
 
     def from_export_inputs(self, inputs: Mapping[str, Tensor]) -> Tensor:
@@ -81,44 +69,37 @@ class Clips(FrontEnd):
 
 
 @MODELS.register_module()
-class SampledClips(Clips):
+class SampledClips(Clips, SampledFeed):
     """The clips that a frame sampler takes from the whole video."""
 
     dataset_name = "ClipDataset"
 
     def __init__(self, sampling: Settings | None = None, **clips: Any) -> None:
         super().__init__(**clips)
-        sampling = sampling or {"type": "SegmentSampling"}
-        self.sampling = FRAME_SAMPLERS.build_as(FrameSampler, sampling, layout=self.backbone.layout)
+        self._sampling = dict(sampling or {"type": "SegmentSampling"})
+        self.sampling = FRAME_SAMPLERS.build_as(FrameSampler, self._sampling, layout=self.layout)
+
+    def portable(self) -> dict[str, Any]:
+        return {"type": "sampled", "clips": self.describe(), "sampling": self._sampling}
 
     def dataset(self, labels: type) -> tuple[str, dict[str, Any]]:
         name, context = super().dataset(labels)
         return name, {**context, "sampling": self.sampling}
 
-    def clips(self, info: VideoInfo, since: float, until: float) -> tuple[np.ndarray, np.ndarray]:
-        indices = self.sampling.test(len(info))
-        return indices, np.tile([0, len(info)], (len(indices), 1))
-
 
 @MODELS.register_module()
-class WindowClips(Clips):
-    """A clip spread over each sliding window. A window is settled once it has ended."""
+class WindowClips(Clips, WindowFeed):
+    """A clip spread over each sliding window."""
 
     dataset_name = "WindowDataset"
-    look_ahead = 0.0
 
     def __init__(self, windows: Settings | None = None, **clips: Any) -> None:
         super().__init__(**clips)
         self.windows = construct(SlidingWindows, windows or {}, "model.windows")
 
+    def portable(self) -> dict[str, Any]:
+        return {"type": "windows", "clips": self.describe(), "windows": asdict(self.windows)}
+
     def dataset(self, labels: type) -> tuple[str, dict[str, Any]]:
         name, context = super().dataset(labels)
         return name, {**context, "windows": self.windows}
-
-    def clips(self, info: VideoInfo, since: float, until: float) -> tuple[np.ndarray, np.ndarray]:
-        spans = self.windows.over(len(info), int(np.searchsorted(info.edges, since)))
-        spans = spans[info.edges[spans[:, 1]] < until]
-        return spread_over(spans, self.backbone.layout).astype(np.int32), spans
-
-    def first_frame_needed(self, info: VideoInfo, since: float) -> int:
-        return int(np.searchsorted(info.edges, since)) - max(self.windows.lengths)

@@ -1,9 +1,6 @@
 """The front end that encodes a video once, as a sequence of steps."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,11 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from vidtoolbox.errors import require, require_count, suggest
-from vidtoolbox.features import FeatureStore, StepClock
+from vidtoolbox.features import Extractor
 from vidtoolbox.features.backbone import BackboneExtractor
+from vidtoolbox.feeds.step_cutter import Steps
+from vidtoolbox.feeds.steps import StepFeed
 from vidtoolbox.models.building import is_backbone
-from vidtoolbox.models.front_ends.base import Cutter, FrontEnd
-from vidtoolbox.models.front_ends.step_cutter import BATCH_STEPS, Cutters, StepCutter
+from vidtoolbox.models.front_ends.base import FrontEnd
 from vidtoolbox.models.heads.base import ClipLabels
 from vidtoolbox.models.heads.point_labels import PointLabels
 from vidtoolbox.models.heads.step_heads import StepLabels
@@ -31,7 +29,7 @@ _DATASETS: dict[type, str] = {ClipLabels: "LabelledSteps", PointLabels: "ActionS
 
 
 @MODELS.register_module()
-class Streams(FrontEnd):
+class Streams(FrontEnd, StepFeed):
     """`streams` turn a video into `rate` steps a second. A backbone given as a stream is frozen.
 
     Each stream goes through the neck and heads on its own, so that none can lean on another, and the heads' outputs
@@ -81,16 +79,19 @@ class Streams(FrontEnd):
             require_count(**{"A class's stride": stride})
         self.rate, self.reader = rate, reader
         self.shapes = {"steps": (width, ANY_LENGTH), "mask": (1, ANY_LENGTH)}
-        self.look_ahead = max(adapter.extractor.reach_seconds for adapter in self.adapters.values())
+        self.encoder_context = max(adapter.context for adapter in self.adapters.values())
         self._view_counts = {
             name: len(adapter.views(torch.zeros(1, 1, *adapter.extractor.step_shape)))
             for name, adapter in self.networks.items()
         }
-        self._store: FeatureStore | None = None
 
     @property
     def adapters(self) -> dict[str, Adapter]:
         return {name: adapter for name, adapter in self.streams.items() if isinstance(adapter, Adapter)}
+
+    @property
+    def extractors(self) -> dict[str, Extractor]:
+        return {name: adapter.extractor for name, adapter in self.adapters.items()}
 
     @property
     def probes(self) -> dict[str, LinearProbe]:
@@ -100,14 +101,6 @@ class Streams(FrontEnd):
     def networks(self) -> dict[str, Adapter]:
         """The streams that go through the neck and the heads."""
         return {name: adapter for name, adapter in self.adapters.items() if not isinstance(adapter, LinearProbe)}
-
-    @property
-    def store(self) -> FeatureStore:
-        """Made on first use, when the frozen weights that its keys depend on are in place."""
-        if self._store is None:
-            extractors = {name: adapter.extractor for name, adapter in self.adapters.items()}
-            self._store = FeatureStore(extractors, self.rate, self.reader)
-        return self._store
 
     def init_weights(self) -> None:
         for adapter in self.adapters.values():
@@ -183,28 +176,26 @@ class Streams(FrontEnd):
             if examples := examples_of(self.store, name, records, infos):
                 probe.fit(examples, class_names)
 
-    def batches(
-        self, video: VideoReader, since: float = 0.0, until: float = math.inf
-    ) -> Iterator[dict[str, np.ndarray]]:
-        clock, done = StepClock(video.info, self.rate), 0
-        with closing(self.store.side_by_side(video, self.adapters, since, until)) as steps:
-            while batch := list(islice(steps, BATCH_STEPS)):
-                done += len(batch)
-                video.position = int(clock.recorded.frames_at(np.array(since + done / self.rate)))
-                yield {name: np.stack([step[name] for step in batch]) for name in self.adapters}
+    def encoded(self, values: Steps) -> Steps:
+        device = next(self.parameters()).device
+        inputs = {name: torch.from_numpy(steps).to(device)[None] for name, steps in values.items()}
+        mask = torch.ones(next(iter(inputs.values())).shape[:2], dtype=torch.bool, device=device)
+        return {name: parts[:, 0].transpose(0, 1) for name, parts in self.encode({**inputs, "mask": mask}).items()}
 
-    def cutter(self, length: int, context: int) -> Cutter:
-        return Cutters([StepCutter(self, stride, length, context) for stride in sorted(set(self.class_strides))])
+    def piece_inputs(self, encoded: Steps) -> dict[str, Tensor]:
+        inputs = {name: values.transpose(0, 1)[:, None] for name, values in encoded.items()}  # (any, 1, steps, any)
+        return {**inputs, "mask": torch.ones_like(inputs["encoded"][0, :, :, 0], dtype=torch.bool)}
 
-    def video_spans(self, spans: np.ndarray, info: VideoInfo) -> np.ndarray:
-        return StepClock(info, self.rate).video_spans(spans)
+    def joined(self, runs: Sequence[Tensor]) -> Tensor:
+        return torch.cat(list(runs))
 
-    def frame_sizes(self, info: VideoInfo) -> set[tuple[int, int]]:
-        requests = (adapter.extractor.frames_wanted(info, np.zeros(1)) for adapter in self.adapters.values())
-        return {request[1] if request else info.size_after(None) for request in requests}
+    def export_stages(self) -> dict[str, nn.Module]:
+        return {name: stage for name, adapter in self.adapters.items() if (stage := adapter.export_stage()) is not None}
 
-    def first_frame_needed(self, info: VideoInfo, since: float) -> int:
-        return int(info.frames_at(np.array(since - self.look_ahead))) - 1
+    def portable(self) -> dict[str, Any] | None:
+        extractors = {name: extractor.portable() for name, extractor in self.extractors.items()}
+        steps = {"rate": self.rate, "class_strides": self.class_strides, "context": self.encoder_context}
+        return {"type": "steps", "extractors": extractors, **steps} if all(extractors.values()) else None
 
     def export_inputs(self, video: VideoReader, steps: int) -> ExportInputs:
         times = (np.arange(steps) + 0.5) / self.rate

@@ -48,6 +48,10 @@ class Adapter(nn.Module, ABC):
         values = np.stack(list(self.extractor.extract(video, times)))
         return {name: (torch.from_numpy(values).float()[None], {0: "batch", 1: "steps"})}
 
+    def export_stage(self) -> nn.Module | None:
+        """A frozen network from its first export input to features, which a caller may run apart from the rest."""
+        return None
+
     def exported_values(self, name: str, inputs: Mapping[str, Tensor]) -> Tensor:
         """What `forward` takes, from a batch of `export_inputs`."""
         return inputs[name]

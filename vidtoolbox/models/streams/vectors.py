@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from vidtoolbox.features import Extractor, ReadyFeatures
 from vidtoolbox.features.backbone import BackboneExtractor
+from vidtoolbox.feeds.base import features_name
 from vidtoolbox.models import fast
 from vidtoolbox.models.building import build_backbone
 from vidtoolbox.models.streams.base import Adapter, ExportInputs
@@ -56,15 +57,31 @@ class BackboneStream(Adapter):
     def export_inputs(self, name: str, video: VideoReader, times: np.ndarray) -> ExportInputs:
         """The backbone is part of the graph, which takes its clips, and the clip that serves each step."""
         indices, repeats = self.extractor.clips(video.info, times)
-        clips = torch.cat(list(self.extractor.batches(video, indices)))[:, -1]
+        clips = torch.cat([torch.as_tensor(batch) for batch in self.extractor.batches(video, indices)])[:, -1]
         return {
             name: (clips[None], {0: "batch", 1: f"{name}_clips"}),
             f"{name}_clip_of_step": (torch.from_numpy(np.repeat(np.arange(len(clips)), repeats)), {0: "steps"}),
         }
 
     def exported_values(self, name: str, inputs: Mapping[str, Tensor]) -> Tensor:
-        features = self.backbone(self.backbone.normalize(inputs[name].flatten(0, 1)))["features"]
-        return features.unflatten(0, inputs[name].shape[:2])[:, inputs[f"{name}_clip_of_step"]]
+        features = self._of_clips(inputs[name]) if name in inputs else inputs[features_name(name)]
+        return features[:, inputs[f"{name}_clip_of_step"]]
+
+    def export_stage(self) -> nn.Module:
+        return _Stage(self)
+
+    def _of_clips(self, clips: Tensor) -> Tensor:
+        features = self.backbone(self.backbone.normalize(clips.flatten(0, 1)))["features"]
+        return features.unflatten(0, clips.shape[:2])
+
+
+class _Stage(nn.Module):
+    def __init__(self, stream: BackboneStream) -> None:
+        super().__init__()
+        self.stream = stream
+
+    def forward(self, clips: Tensor) -> Tensor:
+        return self.stream._of_clips(clips)
 
 
 def backbone_extractor(

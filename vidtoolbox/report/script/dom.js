@@ -13,7 +13,7 @@ export function element(tag, attributes = {}, ...children) {
   return node;
 }
 
-export const note = (text) => element("p", {}, text);
+export const note = (...parts) => element("p", {}, ...parts);
 export const button = (text, onclick, attributes = {}) => element("button", { onclick, ...attributes }, text);
 export const swatch = (colour) => element("i", { class: "swatch", style: `background:${colour}` });
 export const seriesColour = (number) => `hsl(${(215 + number * 137.5) % 360} 58% 40%)`;

@@ -18,6 +18,7 @@ function thresholdControls() {
   const set = (event) => event.target.value !== "" && setThreshold(Math.min(Math.max(+event.target.value, data.floor), 1));
   const slider = element("input", { id: "threshold", type: "range", min: 0, max: 1, step: "any", oninput: set });
   const typed = element("input", { type: "number", min: 0, max: 1, step: 0.01, "aria-label": "Threshold", onchange: set });
+  typed.onkeydown = (event) => event.key === "Enter" && typed.blur();
   const reset = button(`Back to ${data.threshold}`, () => setThreshold(data.threshold));
   follow(() => {
     [slider.value, typed.value] = [threshold, +threshold.toFixed(4)];
@@ -29,7 +30,7 @@ function thresholdControls() {
 export function showHeadline() {
   const lead = element("strong", { id: "verdict" });
   follow(() => (lead.textContent = verdict()));
-  const failures = data.videos.filter((video) => video.failed).map((video) => `${video.name} could not be read: ${video.failed}`);
+  const failures = data.videos.filter((video) => video.failed).map((video) => `${video.name} could not be read: ${video.failed.replace(`${video.name}: `, "\n").split("\n").at(-1)}`);
   const facts = [...data.facts, ...failures].map((text) => element("li", {}, text));
   document.title = data.title;
   document.querySelector("main").append(

@@ -1,12 +1,13 @@
 // A person's verdicts on the detections. They are kept in the browser, and leave it as the plain table.
 
-import { data, redraw, shownIn } from "state";
+import { data, redraw, threshold } from "state";
 
 const AROUND_AN_INSTANT = 0.25;  // seconds that count as watched
 const STORE = `vidtoolbox-${data.id}`;
-const keyOf = (item) => JSON.stringify([item.video.name, item.label, item.start, item.end]);
+const nameOf = (video) => JSON.stringify([video.source, video.region, video.duration]);
+const keyOf = (item) => JSON.stringify([nameOf(item.video), item.label, item.start, item.end]);
 
-/** @type {{labels: Record<string, string>, checked: Record<number, boolean>}} An empty label is a rejection. */
+/** @type {{labels: Record<string, string>, checked: Record<string, boolean>}} An empty label is a rejection. */
 let marks = { labels: {}, checked: {} };
 export let isKept = true;
 
@@ -26,7 +27,7 @@ change(() => {});
 
 /** The label that the item was given; "" if it was rejected; undefined if nobody has decided. */
 export const markOf = (item) => marks.labels[keyOf(item)];
-export const isChecked = (video) => Boolean(marks.checked[video.number]);
+export const isChecked = (video) => Boolean(marks.checked[nameOf(video)]);
 
 export function mark(item, label) {
   change(() => (marks.labels[keyOf(item)] = label));
@@ -34,7 +35,7 @@ export function mark(item, label) {
 }
 
 export function setChecked(video, value) {
-  change(() => (marks.checked[video.number] = value));
+  change(() => (marks.checked[nameOf(video)] = value));
   redraw();
 }
 
@@ -48,21 +49,27 @@ function outside(spans, duration) {
   return gaps;
 }
 
+/** Raising the slider hides results, and decides none of them. */
+const undecidedIn = (video) => video.found.filter((item) => item.score >= Math.min(threshold, data.threshold || threshold) && markOf(item) === undefined);
+
 function timedRows(video) {
-  const watched = ({ start, end }) => (start === end ? [Math.max(start - AROUND_AN_INSTANT, 0), end + AROUND_AN_INSTANT] : [start, end]);
+  const around = ({ start, end }, margin = AROUND_AN_INSTANT) => (start === end ? [Math.max(start - margin, 0), end + margin] : [start, end]);
   const decided = video.found.filter((item) => markOf(item) !== undefined);
   if (!decided.length && !isChecked(video)) return [["", "", "unknown"]];
-  const undecided = shownIn(video).filter((item) => markOf(item) === undefined);
-  const background = isChecked(video) ? outside(undecided.map(watched), video.duration) : [];
-  const unknown = outside([...decided.map(watched), ...background], video.duration);
-  const rows = [...decided.filter(markOf).map((item) => [item.start, item.end, markOf(item)]), ...unknown.map((span) => [...span, "unknown"])];
+  const [accepted, undecided] = [decided.filter(markOf), undecidedIn(video)];
+  const unwatched = isChecked(video) ? [] : outside(decided.map((item) => around(item)), video.duration);
+  const settled = outside([...unwatched, ...undecided.map((item) => around(item))], video.duration);
+  // An accepted instant keeps the time up to halfway to its undecided neighbours.
+  const margin = (item) => undecided.reduce((least, other) => Math.min(least, Math.abs(other.start - item.start) / 2), AROUND_AN_INSTANT);
+  const unknown = outside([...settled, ...accepted.map((item) => around(item, margin(item)))], video.duration);
+  const rows = [...accepted.map((item) => [item.start, item.end, markOf(item)]), ...unknown.map((span) => [...span, "unknown"])];
   return rows.length ? rows.sort((a, b) => a[0] - b[0]) : [["", "", "none"]];
 }
 
 /** A video's labels are known only if all of them are: there is just one, or it is fully checked with none undecided. */
 function wholeVideoRows(video) {
   const labels = video.found.map(markOf).filter(Boolean);
-  const isSettled = shownIn(video).every((item) => markOf(item) !== undefined) && (data.has_threshold ? isChecked(video) : labels.length);
+  const isSettled = !undecidedIn(video).length && (data.has_threshold ? isChecked(video) : labels.length);
   return isSettled ? (labels.length ? labels : [""]).map((label) => [label]) : [["unknown"]];
 }
 

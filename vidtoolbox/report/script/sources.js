@@ -44,7 +44,7 @@ function failure(video, cause) {
   } catch {
     // A name that is not UTF-8 stays encoded.
   }
-  return new Error(`${shown} ${cause} Run “vidtoolbox view” on this page to play it.`);
+  return new Error(`${shown} ${cause} Run “vidtoolbox view” on this page to play it, with --videos DIR if it has moved.`);
 }
 
 /** Loads the video, and resolves to the player's time at the video's time 0. `isWhole` is false for a converted stretch. */
@@ -69,6 +69,6 @@ export async function open(player, video, start, end) {
     throw failure(video, video.obstacle ? `${video.obstacle}, which browsers cannot play.` : cause);
   }
   const url = `clip/${video.number}?start=${start}&end=${Math.min(end, start + MOST_CONVERTED_SECONDS)}`;
-  if (!(await load(player, url))) throw new Error(await (await fetch(url)).text());
+  if (!(await load(player, url))) throw new Error(await fetch(url).then((response) => response.text(), () => "“vidtoolbox view” has stopped. Run it again."));
   return { zero: -start, isWhole: false };
 }

@@ -24,9 +24,9 @@ export function showClasses() {
     const counts = (name, own, wrong, isOurs) => {
       const missed = own.filter(isMissed).length;
       const found = own.length - missed;
-      const cells = [name, own.length, countOf(`Found ${name}`, () => own.filter((item) => !isMissed(item)), found),
-        countOf(`Missed ${name}`, () => own.filter(isMissed), missed),
-        countOf(`Wrongly called ${name}`, () => shown().filter((item) => isWrong(item) && isOurs(item)), wrong.length),
+      const cells = [name, own.length, countOf(`${name}, found`, () => own.filter((item) => !isMissed(item)), found),
+        countOf(`${name}, missed`, () => own.filter(isMissed), missed),
+        countOf(`${name}, wrongly given`, () => shown().filter((item) => isWrong(item) && isOurs(item)), wrong.length),
         percent(found, own.length), percent(found, found + wrong.length)];
       return { cells, f1: own.length ? (2 * found) / (own.length + found + wrong.length) : 2 };
     };
@@ -59,7 +59,7 @@ export function showConfusion() {
   const rows = classes.map((truth) => [truth, ...classes.map((label) => cell(truth, label)), ofClass(truth).length]);
   const shade = (row, column) => clips(classes[row], classes[column - 1]).length / (ofClass(classes[row]).length || 1);
   section("Confusion matrix", classes.length > 5).append(
-    table(["Truth ↓ taken for →", ...classes, "All"], rows, shade), note("Click a number for its clips."));
+    element("div", { class: "matrix" }, table(["Truth ↓ taken for →", ...classes, "All"], rows, shade)), note("Click a number for its clips."));
 }
 
 export function showErrors() {

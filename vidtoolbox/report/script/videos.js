@@ -39,6 +39,7 @@ export function step(direction) {
   const itemsOf = (video) => new Set([...shownIn(video), ...(data.has_threshold ? video.truth.filter(isMissed) : []),
     ...(selected?.video === video ? [selected] : [])]);
   const items = listed().flatMap((video) => [...itemsOf(video)].sort((a, b) => a.start - b.start));
+  if (order.value === "Best first") items.sort((a, b) => b.score - a.score);
   const next = selected ? items[items.indexOf(selected) + direction] : items.at(direction > 0 ? 0 : -1);
   if (!next) return;
   select(next);

@@ -14,10 +14,10 @@ from vidtoolbox.errors import require, require_choice, require_count
 from vidtoolbox.models.backbones.base import Backbone, state_digest
 from vidtoolbox.models.backbones.pretrained.description import Description
 from vidtoolbox.models.backbones.pretrained.families import family_of
-from vidtoolbox.models.backbones.pretrained.precision import PRECISIONS, frozen_dtype
 from vidtoolbox.models.backbones.pretrained.weights import PublicWeights, Weights
 from vidtoolbox.registry import MODELS, Settings
 from vidtoolbox.runtime.hub import Repository
+from vidtoolbox.runtime.precision import PRECISIONS, frozen_dtype
 from vidtoolbox.structures import ClipLayout
 
 # Mean brightness, from 0 to 1. The correction fades in between the first two, so that like clips get like features.

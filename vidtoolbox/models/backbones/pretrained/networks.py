@@ -80,7 +80,7 @@ def text_tower(config: Mapping[str, Any], files: Sequence[Path]) -> nn.Module:
         with no_init_weights():
             network = SiglipTextModel(SiglipTextConfig(**config))
         stored = {key: value for path in files for key, value in safetensors.torch.load_file(path).items()}
-        tower = network.text_model if hasattr(network, "text_model") else network
+        tower: Any = network.text_model if hasattr(network, "text_model") else network
         tower.load_state_dict(entries_under("text_model.", stored), assign=True)
         return network.eval()
 

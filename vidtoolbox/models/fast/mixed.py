@@ -1,4 +1,4 @@
-"""On a GPU, backbones run in mixed precision. Heads stay in float32, so that scores keep their resolution."""
+"""Backbones in mixed precision. Heads stay in float32, so that scores keep their resolution."""
 
 import copy
 
@@ -6,11 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from vidtoolbox.models.backbones.base import Backbone
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    """bfloat16 has float32's range, so it needs no loss scaling. Older GPUs stay in float32."""
-    return torch.cuda.get_device_capability(device)[0] >= 8
 
 
 def exchange(module: nn.Module) -> nn.Module:

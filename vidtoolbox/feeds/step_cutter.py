@@ -1,22 +1,21 @@
 """From the steps of a video, as they arrive, to the stretches that its neck and heads take."""
 
+import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from vidtoolbox.models.front_ends.base import Cutter, Piece
+from vidtoolbox.feeds.base import Cutter, Piece
 
 if TYPE_CHECKING:
-    from vidtoolbox.models.front_ends.streams import Streams
+    from vidtoolbox.feeds.steps import StepFeed
 
 BATCH_STEPS = 256
 
-Steps = dict[str, Tensor]
-"""Tensors with time first."""
+Steps = dict[str, Any]
+"""Arrays or tensors with time first."""
 
 
 class Stretch(NamedTuple):
@@ -28,13 +27,13 @@ class Stretch(NamedTuple):
 class Stretches:
     """Gives stretches of `length` steps, with `context` on either side wherever the sequence has it."""
 
-    def __init__(self, length: int, context: int) -> None:
-        self.length, self.context = length, context
+    def __init__(self, length: int, context: int, joined: Callable[[Sequence[Any]], Any] = np.concatenate) -> None:
+        self.length, self.context, self._joined = length, context, joined
         self._held: Steps = {}
         self._first = self._lead = self._count = 0
 
     def push(self, steps: Steps) -> list[Stretch]:
-        self._held = {name: torch.cat([self._held[name], v]) if self._held else v for name, v in steps.items()}
+        self._held = {name: self._joined([self._held[name], v]) if self._held else v for name, v in steps.items()}
         self._count = len(next(iter(self._held.values())))
         ready = []
         while self._count > (stop := self._lead + self.length) + self.context:
@@ -53,40 +52,38 @@ class Stretches:
 class StepCutter(Cutter):
     """Encodes every `stride`th step, and cuts the result into pieces. Both equal one pass over the whole video."""
 
-    def __init__(self, streams: "Streams", stride: int, length: int, context: int) -> None:
-        self.streams, self.stride, self.device = streams, stride, next(streams.parameters()).device
-        self._values = Stretches(BATCH_STEPS, max(adapter.context for adapter in streams.adapters.values()))
-        self._encoded = Stretches(length, context)
-        self._pushed = 0
+    def __init__(self, feed: "StepFeed", stride: int, length: int, context: int) -> None:
+        self.feed, self.stride, self._pushed = feed, stride, 0
+        self._values = Stretches(min(BATCH_STEPS, length), feed.encoder_context)
+        self._encoded = Stretches(length, context, feed.joined)
 
     def push(self, batch: Mapping[str, np.ndarray]) -> list[Piece]:
         taken = slice(-self._pushed % self.stride, None, self.stride)
         self._pushed += len(next(iter(batch.values())))
-        values = {name: torch.from_numpy(steps[taken]).to(self.device) for name, steps in batch.items()}
+        values = {name: steps[taken] for name, steps in batch.items()}
         return [piece for stretch in self._values.push(values) for piece in self._encode(stretch)]
 
     def finish(self) -> list[Piece]:
         return [*self._encode(self._values.finish()), self._piece(self._encoded.finish(), is_last=True)]
 
+    def peek(self) -> list[Piece]:
+        twin = copy.copy(self)
+        twin._encoded = copy.copy(self._encoded)  # which never changes an array in place
+        return twin.finish() if self._pushed else []
+
     def _encode(self, stretch: Stretch) -> list[Piece]:
-        inputs = {name: values[None] for name, values in stretch.steps.items()}
-        mask = torch.ones(next(iter(inputs.values())).shape[:2], dtype=torch.bool, device=self.device)
-        parts = self.streams.encode({**inputs, "mask": mask})
-        own = {name: values[:, 0, stretch.own].transpose(0, 1) for name, values in parts.items()}
+        own = {name: values[stretch.own] for name, values in self.feed.encoded(stretch.steps).items()}
         return [self._piece(ready) for ready in self._encoded.push(own)]
 
     def _piece(self, stretch: Stretch, is_last: bool = False) -> Piece:
-        inputs = {
-            name: values.transpose(0, 1)[:, None] for name, values in stretch.steps.items()
-        }  # (any, 1, steps, any)
-        own, seconds = stretch.own, self.stride / self.streams.rate
+        own, seconds = stretch.own, self.stride / self.feed.rate
         return Piece(
-            {**inputs, "mask": torch.ones(inputs["encoded"].shape[1:3], dtype=torch.bool, device=self.device)},
+            self.feed.piece_inputs(stretch.steps),
             spans=(stretch.first + np.array([[own.start, math.inf if is_last else own.stop]])) * seconds,
             lengths=np.array([own.stop - own.start]),
             offset=stretch.first * seconds,
             step_seconds=seconds,
-            classes=np.array(self.streams.class_strides) == self.stride,
+            classes=np.array(self.feed.class_strides) == self.stride,
         )
 
 
@@ -101,3 +98,6 @@ class Cutters(Cutter):
 
     def finish(self) -> list[Piece]:
         return [piece for cutter in self.cutters for piece in cutter.finish()]
+
+    def peek(self) -> list[Piece]:
+        return [piece for cutter in self.cutters for piece in cutter.peek()]

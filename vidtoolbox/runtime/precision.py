@@ -1,4 +1,4 @@
-"""The number format of frozen layers."""
+"""Where bfloat16 takes the place of float32. It has the same range, so it needs no loss scaling."""
 
 from functools import cache
 
