@@ -42,10 +42,11 @@ class PartFailure(RuntimeError):
 
 def without_secrets(text: str) -> str:
     """With the passwords and tokens of any addresses in it hidden."""
-    if "://" not in text:
-        return text
     text = re.sub(r"(://[^/\s:@]*:)\S*@", r"\1***@", text)
-    return re.sub(r"(?i)([?&;_](?:pass\w*|pwd|\w*token|\w*key|auth\w*|secret|sig\w*)=)[^&\s]+", r"\1***", text)
+    text = re.sub(r"\b([A-Za-z][\w.%+-]{0,64}:)[^\s/\\]+@(?=[\w.-]+[:/])", r"\1***@", text)  # with a mistyped scheme
+    if ":/" not in text:
+        return text
+    return re.sub(r"(?i)([?&;_](?:pass\w*|pwd|\w*token|\w*key|auth\w*|secret|sig\w*)=)[^&\s]*[^&\s:]", r"\1***", text)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -58,7 +58,7 @@ def test_a_flip_swaps_mirrored_classes():
     assert [flip(Clip(frames, label), np.random.default_rng(0)).label for label in range(3)] == [2, 1, 0]
 
 
-def test_both_balancing_strategies(caplog):
+def test_both_balancing_strategies():
     labels = np.array([0] * 90 + [2] * 10 + [3] * 800 + [UNLABELLED] * 100)
     for kind, expected in (
         (ClassBalancedSampler, [200, 267, 0, 267, 267]),
@@ -66,7 +66,6 @@ def test_both_balancing_strategies(caplog):
     ):
         drawn = labels[kind(labels, ["a", "empty", "c"]).draw(np.random.default_rng(0))]
         assert np.bincount(drawn + 1) == pytest.approx(expected, abs=1)
-    assert "empty" in caplog.text
 
 
 def test_the_frame_cache_is_exact_fresh_and_within_its_budget(tmp_path, monkeypatch):

@@ -1,17 +1,20 @@
 """Live sources: FFmpeg's stream server on loopback, pipes and growing files."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from helpers import encode
 
+from vidtoolbox.cli import main
 from vidtoolbox.live import connections
 from vidtoolbox.live.source import Backlog, Break, LiveSource
 
@@ -90,9 +93,28 @@ def test_a_wrong_address_fails_at_once_without_its_password(cli, classifier, com
     assert "cret" not in result.out + result.err
 
 
-def test_a_growing_file_is_read_to_its_end(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "arguments", [["htp://me:s3cret@127.0.0.1/a"], ["me:s3cret@127.0.0.1:1/a"], ["a", "ftp://me:s3cret@b"]]
+)
+def test_a_mistyped_command_hides_the_password_too(classifier, capsys, arguments):
+    with suppress(SystemExit):
+        main(["watch", str(classifier), *arguments])
+    assert "me:***@" in capsys.readouterr().err
+
+
+def test_a_silent_pipe_can_be_stopped(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    stop = threading.Event()
+    with pipe.open("r+b", buffering=0) as writer:
+        writer.write(encode(tmp_path / "a.ts", 100).read_bytes()[:60_000])
+        threading.Timer(1.5, stop.set).start()
+        assert list(LiveSource(str(pipe), stop))
+
+
+@pytest.mark.parametrize("ending", ["ts", "mkv"])
+def test_a_growing_file_is_read_to_its_end(tmp_path, monkeypatch, ending):
     monkeypatch.setattr(connections, "GROWING_SECONDS", 1.5)
-    content, path = encode(tmp_path / "whole.ts", 200).read_bytes(), tmp_path / "growing.ts"
+    content, path = encode(tmp_path / f"whole.{ending}", 200).read_bytes(), tmp_path / f"growing.{ending}"
     path.write_bytes(content[: len(content) // 2])
     with path.open("ab", buffering=0) as file:
         threading.Timer(0.5, file.write, [content[len(content) // 2 :]]).start()

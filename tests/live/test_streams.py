@@ -1,5 +1,6 @@
 """`model.stream()`: what it announces, when, and what it holds."""
 
+import threading
 import tracemalloc
 from collections import Counter
 
@@ -70,3 +71,11 @@ def test_memory_stays_flat(tmp_path, kind):
             held.append(tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*/vidtoolbox/*")]))
     tracemalloc.stop()
     assert sum(change.size_diff for change in held[1].compare_to(held[0], "filename")) < 15_000
+
+
+def test_a_stream_does_not_keep_starting_threads(tmp_path, monkeypatch):
+    """OpenCV would keep some memory for each, which Python's own tracing cannot see."""
+    stream, started, start = untrained(tmp_path, "OnePassDetector", latency=4).stream(), [], threading.Thread.start
+    monkeypatch.setattr(threading.Thread, "start", lambda thread: (started.append(thread), start(thread)))
+    watched(stream, np.arange(100) / 5)
+    assert len(started) <= 8

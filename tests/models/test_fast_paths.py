@@ -10,8 +10,8 @@ from torch.nn import functional as F
 from vidtoolbox.models import C3D, TDN, fast
 from vidtoolbox.models.backbones.resnet import ConvNorm
 from vidtoolbox.models.fast import batch_statistics
-from vidtoolbox.registry import MODELS
 from vidtoolbox.ops import onednn, winograd
+from vidtoolbox.registry import MODELS
 from vidtoolbox.runtime.device import place
 
 needs_onednn = pytest.mark.skipif(not onednn.is_usable(), reason="the CPU fast paths stand aside on this processor")

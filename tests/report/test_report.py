@@ -63,7 +63,7 @@ def test_one_threshold_governs_the_page(page, tmp_path):
         set_threshold(page, threshold)
         assert page.inner_text("#verdict") == verdict
         assert (page.locator(".bar").count(), page.locator(".bar[title$=missed]").count()) == (4 + bars, missed)
-        assert (page.inner_text("[title='Missed All']"), page.locator("#worst button").count()) == (str(missed), cards)
+        assert (page.inner_text("[title='All, missed']"), page.locator("#worst button").count()) == (str(missed), cards)
 
 
 def test_it_reads_without_the_manual_and_says_what_it_rests_on(page, tmp_path):
@@ -91,6 +91,7 @@ def test_a_cell_of_a_wide_matrix_lists_all_its_clips(page, tmp_path):
     page.click(f"button[title='{names[0]} taken for {names[1]}']")
     assert page.locator("#clips button").count() == 31
     matrix = page.locator("section", has_text="Confusion matrix").locator(".scroll")
+    page.set_viewport_size({"width": 500, "height": 700})
     matrix.evaluate("box => box.scrollLeft = 1e4")
     assert matrix.evaluate("box => box.scrollLeft") > 500
     assert matrix.locator("tbody th").first.bounding_box()["x"] == pytest.approx(matrix.bounding_box()["x"], abs=2)

@@ -79,7 +79,9 @@ def test_regions_are_saved_with_the_model(cli, segments_table, tmp_path):
     ]
     (tmp_path / "a.csv").write_text("\n".join(["video,start,end,label,region,split", *rows]))
     assert vidtoolbox.train("c3d_tiny", tmp_path / "a.csv", tmp_path / "run", QUICK)["videos"] == 2
-    cli("predict", tmp_path / "run", tmp_path / "one.mp4", "--summary", tmp_path / "s.csv")
+    predict = "predict", tmp_path / "run", tmp_path / "one.mp4", "--summary", tmp_path / "s.csv"
+    assert "has no threshold" in cli(*predict).err
+    cli(*predict, "--min-score", 0.5)
     assert [(row["video"], row["region"]) for row in rows_of(tmp_path / "s.csv")] == [
         ("one.mp4", "0,0,64,64"),
         ("one.mp4", "64,0,64,64"),

@@ -15,7 +15,6 @@ from vidtoolbox.config import load_config
 from vidtoolbox.data import ClipDataset
 from vidtoolbox.evaluation import Comparison, DetectionMAP
 from vidtoolbox.models import ClipLabels, fast
-from vidtoolbox.ops import onednn
 from vidtoolbox.postprocess import SoftNMS
 from vidtoolbox.structures import Action, Segments, VideoRecord
 
@@ -34,7 +33,7 @@ def inference(folder: Path, name: str, count: int, precision: str = "auto") -> f
     clips = _clips(predictor.model, count)
     with torch.inference_mode():
         ours, plain = (model.front_end(clips)["features"] for model in (predictor.fast_model, predictor.model))
-        assert (ours - plain).norm() < (1e-4 if precision == "float32" else 1e-2) * plain.norm()
+        assert (ours - plain).norm() < (1e-2 if precision == "bfloat16" else 1e-4) * plain.norm()
         return seconds(lambda: predictor.fast_model.front_end(clips), warm_up=2) / count
 
 
@@ -101,7 +100,8 @@ if __name__ == "__main__":
             "c3d_training": lambda folder: training(folder, "windows", CLIPS),
             "c3d_training_bfloat16": lambda folder: training(folder, "windows", CLIPS, "bfloat16"),
             "tdn_training_bfloat16": lambda folder: training(folder, "tdn", 2, "bfloat16"),
-            "tdn_inference_float32": lambda folder: inference(folder, "tdn", 1, "float32"),
+            "tdn_inference_bfloat16": lambda folder: inference(folder, "tdn", 1, "bfloat16"),
+            "c3d_inference_bfloat16": lambda folder: inference(folder, "windows", CLIPS, "bfloat16"),
             "tdn_inference": lambda folder: inference(folder, "tdn", 1),
             "tdn_training": lambda folder: training(folder, "tdn", 2),
             "windows": lambda folder: file_to_segments(folder, "windows"),

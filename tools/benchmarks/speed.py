@@ -8,7 +8,6 @@ import json
 import sys
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 import inputs
 import numpy as np
@@ -23,9 +22,11 @@ HERE = Path(__file__).parent
 OPENVINO = "openvino>=2026.0"
 ROWS = [  # the work, the peer's name, the side and case that time it, and our case
     ("TDN-R50 inference, a clip", "OpenVINO", "peers", "tdn_openvino", "tdn_inference"),
-    ("The same in float32", "ONNX Runtime", "peers", "tdn_onnxruntime", "tdn_inference_float32"),
+    ("The same", "ONNX Runtime", "peers", "tdn_onnxruntime", "tdn_inference"),
+    ("The same in bfloat16", "OpenVINO", "peers", "tdn_openvino", "tdn_inference_bfloat16"),
     ("C3D inference, a clip", "OpenVINO", "peers", "c3d_openvino", "c3d_inference"),
     ("The same", "MMAction2", "peers", "c3d_inference", "c3d_inference"),
+    ("The same in bfloat16", "OpenVINO", "peers", "c3d_openvino", "c3d_inference_bfloat16"),
     ("Window detection, 20 s of 720p", "decord and OpenVINO", "peers", "windows_openvino", "windows"),
     ("The same", "decord and MMAction2", "peers", "windows", "windows"),
     ("C3D training step, a clip", "MMAction2", "peers", "c3d_training", "c3d_training"),

@@ -8,6 +8,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 import vidtoolbox
 from vidtoolbox.cli.unused import refuse_repeats
@@ -78,8 +79,13 @@ def dispatch(arguments: Sequence[str]) -> int:
     return args.run(args) or 0
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_secrets(message))
+
+
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="vidtoolbox", description=vidtoolbox.__doc__)
+    parser = _Parser(prog="vidtoolbox", description=vidtoolbox.__doc__)
     parser.add_argument("--version", action="version", version=f"vidtoolbox {vidtoolbox.__version__}")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in COMMANDS:

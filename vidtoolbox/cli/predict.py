@@ -107,10 +107,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _regions(args: argparse.Namespace) -> "list[Region]":
-    from vidtoolbox.inference.card import read_card
+    from vidtoolbox.inference.card import model_path, read_card
     from vidtoolbox.regions import WHOLE, Region
 
-    given = args.regions or read_card(args.model).config["model"].get("regions") or []
+    own = read_card(args.model).config["model"] if model_path(args.model).is_file() else {}  # else `load` says so
+    given = args.regions or own.get("regions") or []
     return [] if given == [WHOLE] else list(dict.fromkeys(map(Region.parse, given)))
 
 

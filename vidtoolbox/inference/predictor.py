@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -148,6 +149,7 @@ def load(
 
 
 def _on_torch(path: Path, card: ModelCard, settings: Mapping[str, Any], device: str | None) -> ModelCore:
+    require(find_spec("torch"), f"{path} needs torch. Without it, use the .onnx file that `vidtoolbox export` writes.")
     from vidtoolbox.inference.model_file import read_model_file, restore_model
     from vidtoolbox.runtime.device import choose_device, place
 

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from numbers import Real
 
 from vidtoolbox.errors import VideoError
 from vidtoolbox.inference.analysis import PushedVideo
@@ -39,8 +40,8 @@ class Stream:
 
     def push(self, frame: Frame, time: float) -> list[Event]:
         """`frame` is uint8 RGB (height, width, 3), and `time` is in seconds."""
-        if not math.isfinite(time):
-            raise VideoError(f"A frame's time is a number of seconds, not {time}.")
+        if not (isinstance(time, Real) and math.isfinite(time)):
+            raise VideoError(f"push takes a frame, and then its time as a number of seconds, not {time!r:.40}.")
         time, events = float(time) + self._shift, []
         if self.time is not None:
             step, usual = time - self.time, self._interval or 1 / _USUAL_FPS

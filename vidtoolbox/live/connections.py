@@ -1,9 +1,12 @@
 """Opening whatever `watch` was given, as an FFmpeg container."""
 
+import os
+import queue
 import re
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +31,7 @@ def is_camera(address: str) -> bool:
 
 
 def is_finished_file(address: str) -> bool:
-    """A file that has changed in the last seconds may still grow, unless its header says that it is complete."""
+    """A file that has changed in the last seconds may still grow, unless it holds all that its header states."""
     if address == "-" or is_network(address) or is_camera(address):
         return False
     path = Path(address).expanduser()
@@ -40,22 +43,28 @@ def is_finished_file(address: str) -> bool:
         container, stream = open_container(path)
     except VideoError:
         return False
-    with container:
-        is_matroska = container.format.name.startswith("matroska")
-        return bool(container.duration if is_matroska else stream.frames)
+    with container, suppress(av.FFmpegError):
+        if stream.frames:
+            return sum(packet.size > 0 for packet in container.demux(stream)) >= stream.frames
+        if container.format.name.startswith("matroska") and container.duration:
+            last = max((packet.pts * packet.time_base for packet in container.demux() if packet.pts), default=0)
+            return last > container.duration / av.time_base - 0.25
+    return False
 
 
 def connect(address: str, stop: threading.Event) -> Any:
     """Playlists are refused, since they would lead to addresses that the user did not give."""
     options = {"format_whitelist": f"{LOCAL_FORMATS},rtsp", "analyzeduration": "1000000"}
     if is_network(address):
+        if re.search(r"\.(m3u8?|mpd)($|\?)", address):
+            raise VideoError(f"{address} is a playlist, which leads to other addresses. Give the stream's own.")
         options["rtsp_transport"] = "tcp"
         return av.open(address, options=options, timeout=(2 * STALL_SECONDS, STALL_SECONDS), **ANY_TAGS)
     if is_camera(address):
         return _camera(next(filter(None, _CAMERA.fullmatch(address).groups())))  # type: ignore[union-attr]
-    options |= {"format_whitelist": LOCAL_FORMATS, "protocol_whitelist": "pipe,file"}
+    options |= {"format_whitelist": LOCAL_FORMATS, "protocol_whitelist": "file"}
     if address == "-" or Path(address).is_fifo():
-        return av.open("pipe:0" if address == "-" else f"file:{address}", options=options, **ANY_TAGS)
+        return av.open(_Pipe(address, stop), options=options, **ANY_TAGS)
     return av.open(_GrowingFile(Path(address).expanduser(), stop), options=options, **ANY_TAGS)
 
 
@@ -65,6 +74,29 @@ def _camera(name: str) -> Any:
     if sys.platform == "win32":
         return av.open(f"video={name}", format="dshow")
     return av.open(f"/dev/video{name}" if name.isdecimal() else name, format="v4l2")
+
+
+class _Pipe:
+    """Read in a thread, since FFmpeg's own read of a silent pipe cannot be stopped."""
+
+    def __init__(self, address: str, stop: threading.Event) -> None:
+        self._chunks, self._stop, self._rest = queue.Queue[bytes](16), stop, b""
+        self._has_ended = False
+        threading.Thread(target=self._fill, args=[address], daemon=True).start()
+
+    def _fill(self, address: str) -> None:
+        with suppress(OSError), open(os.dup(0) if address == "-" else address, "rb", buffering=0) as pipe:  # noqa: PTH123
+            while chunk := pipe.read(1 << 16):
+                self._chunks.put(chunk)
+        self._chunks.put(b"")
+
+    def read(self, size: int) -> bytes:
+        while not (self._rest or self._has_ended or self._stop.is_set()):
+            with suppress(queue.Empty):
+                self._rest = self._chunks.get(timeout=0.1)
+                self._has_ended = not self._rest
+        content, self._rest = self._rest[:size], self._rest[size:]
+        return content
 
 
 class _GrowingFile:

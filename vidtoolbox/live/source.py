@@ -118,6 +118,10 @@ class LiveSource:
                 if self._stop.is_set() or (self._last and (is_finite or not may_return)):
                     return
             except VideoError as error:
+                if self._stop.is_set():
+                    return
+                if self._last is None and self.address == "-":
+                    raise VideoError(f"Standard input must be MPEG-TS, Matroska or fragmented MP4. {error}") from error
                 if self._last is None or not may_return:
                     raise
                 reason = str(error)

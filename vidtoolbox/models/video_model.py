@@ -40,7 +40,7 @@ class VideoModel(nn.Module, ModelCore):
     `multi_label` lets a video, or a frame, have several labels. `regions` are the parts of the frame that it looks at,
     in videos whose `frame_size` is this width and height. Training sets these three from the data. With a `latency`, it
     decides on each action within that many seconds of its end, whether it watches a stream or reads a file.
-    `precision` is that of its backbone: "float32", "bfloat16", or "auto" for bfloat16 where it is safe and quicker.
+    `precision` is that of its backbone: "float32", "bfloat16", or "auto" for bfloat16 on a GPU alone.
     """
 
     front_end: FrontEnd

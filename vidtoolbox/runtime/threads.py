@@ -1,26 +1,33 @@
 """Working ahead of a consumer, in threads, with bounded memory."""
 
+import os
 import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import cache
 from typing import Any
 
 _END = object()
 
 
+@cache
+def _lasting_pool(threads: int, _process: int) -> ThreadPoolExecutor:
+    """OpenCV keeps some memory for each thread that ever called it, so a stream must not keep starting new ones."""
+    return ThreadPoolExecutor(threads)
+
+
 def map_ahead(work: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
-    """`map` in a pool. Unlike the pool's own, it takes items only as results are taken."""
-    started: deque[Future] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for item in items:
-            started.append(pool.submit(work, item))
-            if len(started) > 8 * threads:
-                yield started.popleft().result()
-        while started:
+    """`map` in a shared pool, so `work` must not call this. Unlike the pool's own, it takes items only as needed."""
+    pool, started = _lasting_pool(threads, os.getpid()), deque[Future]()
+    for item in items:
+        started.append(pool.submit(work, item))
+        if len(started) > 8 * threads:
             yield started.popleft().result()
+    while started:
+        yield started.popleft().result()
 
 
 class Prefetch(Iterator[Any]):

@@ -14,7 +14,7 @@ from vidtoolbox.errors import VideoError
 @contextmanager
 def as_file(video: Any) -> Iterator[Path]:
     """An open file is read from where it stands. Errors do not name the copy."""
-    if isinstance(video, TextIOBase):
+    if isinstance(video, TextIOBase) or getattr(video, "closed", False):
         raise VideoError('A video file must be open in binary mode, as with open(path, "rb").')
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "video")

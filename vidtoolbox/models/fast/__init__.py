@@ -11,8 +11,6 @@ import torch
 from torch import nn
 
 from vidtoolbox.models.backbones.base import Backbone
-from vidtoolbox.models.backbones.c3d import C3D
-from vidtoolbox.models.backbones.tdn import TDN
 from vidtoolbox.models.fast import inference, mixed, training
 from vidtoolbox.ops import onednn
 from vidtoolbox.runtime.precision import has_native_bfloat16
@@ -20,37 +18,24 @@ from vidtoolbox.runtime.precision import has_native_bfloat16
 Module = TypeVar("Module", bound=nn.Module)
 Rules = Mapping[type, Callable[[Any], nn.Module]]
 
-_LEAST_HALVED_WEIGHTS = 20_000_000  # from ResNet50 up, the products are nearly all of a backbone's time
 
-
-def for_inference(model: Module, precision: str | None = None) -> Module:
-    """For the weights as they are now, in eval mode and without gradients.
-
-    `precision` is a model's. With none, a CPU keeps to float32, as features in the cache must.
-    """
+def for_inference(model: Module, precision: str = "auto") -> Module:
+    """For the weights as they are now, in eval mode and without gradients."""
     with torch.no_grad():
         twin = _with_rules(model.eval(), inference.RULES)
-        is_worth_it = _is_halved(model, precision, on_cpu=precision == "auto" and _is_large(model))
-        return _rewrite(twin, _in_bfloat16) if is_worth_it else twin  # type: ignore[return-value]
+        return _rewrite(twin, _in_bfloat16) if _is_halved(model, precision) else twin  # type: ignore[return-value]
 
 
-def for_training(model: Module, precision: str | None = None) -> Module:
-    if _is_halved(model, precision, on_cpu=False):
+def for_training(model: Module, precision: str = "auto") -> Module:
+    if _is_halved(model, precision):
         return _rewrite(model, mixed.exchange)  # type: ignore[return-value]
     return _with_rules(model, training.RULES)
 
 
-def _is_halved(model: nn.Module, precision: str | None, on_cpu: bool) -> bool:
-    if precision in ("float32", "bfloat16"):
-        return precision == "bfloat16"
+def _is_halved(model: nn.Module, precision: str) -> bool:
+    """A CPU does not choose bfloat16 by itself, since that changes the label of about one clip in a hundred."""
     weight = next(model.parameters(), torch.empty(0))
-    return (weight.is_cuda or on_cpu) and has_native_bfloat16(weight.device) and weight.dtype == torch.float32
-
-
-def _is_large(model: nn.Module) -> bool:
-    """Whether it runs one of the papers' networks, at its full size, on every clip."""
-    backbone = getattr(model, "backbone", None)
-    return type(backbone) in (C3D, TDN) and sum(map(torch.numel, backbone.parameters())) >= _LEAST_HALVED_WEIGHTS  # type: ignore[union-attr]
+    return precision == "bfloat16" or (precision == "auto" and weight.is_cuda and has_native_bfloat16(weight.device))
 
 
 def _in_bfloat16(module: nn.Module) -> nn.Module:
