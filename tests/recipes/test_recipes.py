@@ -170,28 +170,22 @@ def test_mirroring_stays_on_where_no_class_is_another_s_mirror_image(clips):
     assert not sides_matter(store, "motion", records)
 
 
-@pytest.mark.parametrize("recipe", ["classify", "detect"])
-def test_the_same_commands_fine_tune_a_tdn(cli, clips, segments_table, tmp_path, recipe):
-    small = "dict(depth=18, width=4, num_segments=2, pretrained=None)", "dict(resize=36, crop=32)"
-    places = ["model"] if recipe == "classify" else ["model.streams.appearance", "stages.fine_tuning.changes.model"]
-    options = [f"{place}.{key}={value}" for place in places for key, value in zip(("backbone", "preprocessing"), small)]
-    data = clips if recipe == "classify" else segments_table
-    result = cli(
-        "train",
-        recipe,
-        "--fine-tune",
-        "--data",
-        data,
-        "--work-dir",
-        tmp_path,
-        "--cfg-options",
-        "train_cfg.max_iters=2",
-        *options,
+def test_an_earlier_stage_trains_a_stream_s_backbone(segments_table, tmp_path):
+    clips = dict(backbone=dict(type="TDN", depth=18, width=4, num_segments=2), preprocessing=dict(resize=36, crop=32))
+    changes = {
+        "model": dict(_delete_=True, type="WindowDetector", heads=dict(a=dict(type="ClassificationHead")), **clips),
+        "train_dataloader.dataset": dict(_delete_=True),
+    }
+    settings = dict(
+        _base_="vidtoolbox::detect",
+        model=dict(streams=dict(appearance=dict(_delete_=True, type="ClipFeatures", **clips))),
+        stages=dict(windows=dict(changes=changes, take="backbone", into="streams.appearance.backbone")),
+        recipe=dict(folds=0, effort="quick"),
     )
-    assert result.status == 0, result.err
-    if recipe == "detect":
-        tuned, final = (vidtoolbox.load(tmp_path / folder).model for folder in ("stages/fine_tuning", "."))
-        assert final.part("streams.appearance.backbone").stem.conv.weight.equal(tuned.backbone.stem.conv.weight)
+    (tmp_path / "staged.py").write_text("".join(f"{name} = {value!r}\n" for name, value in settings.items()))
+    vidtoolbox.train(tmp_path / "staged.py", segments_table, tmp_path / "run", {"train_cfg.max_iters": 2})
+    tuned, final = (vidtoolbox.load(tmp_path / "run" / folder).model for folder in ("stages/windows", "."))
+    assert final.part("streams.appearance.backbone").stem.conv.weight.equal(tuned.backbone.stem.conv.weight)
 
 
 @pytest.mark.parametrize(("count", "one_way", "matters"), [(240, True, True), (240, False, False), (40, True, False)])

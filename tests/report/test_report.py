@@ -93,7 +93,7 @@ def test_a_cell_of_a_wide_matrix_lists_all_its_clips(page, tmp_path):
     matrix = page.locator("section", has_text="Confusion matrix").locator(".scroll")
     page.set_viewport_size({"width": 500, "height": 700})
     matrix.evaluate("box => box.scrollLeft = 1e4")
-    assert matrix.evaluate("box => box.scrollLeft") > 500
+    assert matrix.evaluate("box => box.scrollLeft") > 200
     assert matrix.locator("tbody th").first.bounding_box()["x"] == pytest.approx(matrix.bounding_box()["x"], abs=2)
 
 

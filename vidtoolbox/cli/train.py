@@ -5,25 +5,20 @@ from typing import Any
 
 from vidtoolbox.cli import arguments
 
-_FINE_TUNING = {"classify": "classify_tdn", "detect": "detect_tdn"}
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_training(parser, "work_dirs/<config>")
     parser.add_argument(
         "--splits", type=int, nargs="+", metavar="N", help="train on these official splits, and give the mean"
     )
-    parser.add_argument("--fine-tune", action="store_true", help="with classify or detect: fine-tune a TDN, for a GPU")
 
 
 def run(args: argparse.Namespace) -> None:
     from vidtoolbox.cli.printing import print_table
     from vidtoolbox.cli.scores import print_metrics, print_verdict
     from vidtoolbox.config import load_config
-    from vidtoolbox.errors import require
 
-    require(not args.fine_tune or args.config in _FINE_TUNING, "--fine-tune goes with classify or detect.")
-    cfg = load_config(_FINE_TUNING[args.config] if args.fine_tune else args.config, arguments.options_of(args))
+    cfg = load_config(args.config, arguments.options_of(args))
 
     from vidtoolbox.engine.work_dir import work_dir_of
     from vidtoolbox.models import task_of

@@ -28,6 +28,7 @@ from vidtoolbox.runtime.files import replacing
 from vidtoolbox.video import open_video
 
 TOLERANCE = 1e-4
+_LEAST_SCORE = 1e-4  # ONNX Runtime's sigmoid is off by about 1e-7, which is much of any smaller score
 _CHECKED_SIZES = ((1, 7), (3, 150))  # batch and steps: other than those that the graph is traced with
 
 
@@ -172,5 +173,5 @@ def _largest_difference(graph: Graph, path: Path, batches: list[ExportInputs]) -
 def _differences(actual: Mapping[str, np.ndarray], expected: Mapping[str, np.ndarray]) -> list[float]:
     pairs = [(actual[name], values) for name, values in expected.items()]
     if "class_scores" in expected:  # a saturated score would hide any difference, which its logarithm shows
-        pairs.append(tuple(np.log(side["class_scores"].clip(1e-6)) for side in (actual, expected)))
+        pairs.append(tuple(np.log(side["class_scores"].clip(_LEAST_SCORE)) for side in (actual, expected)))
     return [np.linalg.norm(ours - right) / np.maximum(np.linalg.norm(right), 1e-3) for ours, right in pairs]
