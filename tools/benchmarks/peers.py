@@ -143,6 +143,14 @@ def average_precision(_folder: Path) -> list[float]:
 
 
 if __name__ == "__main__":
-    cases = [c3d_inference, c3d_openvino, c3d_training, windows, windows_openvino, tdn_onnxruntime, tdn_openvino]
+    cases: list[Any] = [
+        c3d_inference,
+        c3d_openvino,
+        c3d_training,
+        windows,
+        windows_openvino,
+        tdn_onnxruntime,
+        tdn_openvino,
+    ]
     cases += [loading, soft_nms, average_precision]
     serve({case.__name__: case for case in cases})
