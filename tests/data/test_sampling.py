@@ -1,6 +1,8 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
-from helpers import encode, number_shown
+from helpers import MODELS, encode, number_shown
 
 from vidtoolbox.data import (
     UNLABELLED,
@@ -12,7 +14,9 @@ from vidtoolbox.data import (
 )
 from vidtoolbox.data.frame_store import FrameStore
 from vidtoolbox.data.transforms import MultiScaleCrop, RandomFlip, RandomShear
-from vidtoolbox.structures import ClipLayout
+from vidtoolbox.engine.fit import training_samples
+from vidtoolbox.models import build_model
+from vidtoolbox.structures import ClipLayout, VideoRecord
 
 
 @pytest.mark.parametrize("count", [1, 8, 9, 11, 12, 13, 20, 100, 301])
@@ -81,3 +85,12 @@ def test_the_frame_cache_is_exact_fresh_and_within_its_budget(tmp_path, monkeypa
     encode(paths[0], first=100)
     assert number_shown(FrameStore(paths, 48, "pyav").read(0, indices)[0]) == 103
     assert sum(file.stat().st_size for file in (tmp_path / "cache/frames").iterdir()) < 1e6
+
+
+def test_a_class_with_no_training_samples_is_named_but_not_one_that_only_shares_its_clips(tmp_path, caplog):
+    records = [VideoRecord(str(n), encode(tmp_path / f"{n}.mp4"), tags=("common", rare)) for n, rare in enumerate("ab")]
+    model = build_model(
+        dict(type="Recognizer", multi_label=True, **MODELS["Recognizer"]), ["a", "b", "common", "empty"]
+    )
+    training_samples(model, SimpleNamespace(dataset={}, sampler=dict(type="ClassBalancedSampler")), records)
+    assert "are skipped: empty." in caplog.text

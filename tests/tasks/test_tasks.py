@@ -32,7 +32,7 @@ def test_a_new_task_is_a_plugin_of_under_eighty_lines(segments_table, tmp_path):
 
 
 def test_no_code_outside_tasks_compares_the_task_and_none_the_model_s_type():
-    by_task = r"""(?<!for )(?<!, )task(\.name)? (==|!=|in) |"""
+    by_task = r"""task(\.name)? (==|!=|in) |"""
     by_task += r"""isinstance\([^)]*\b(Classify|Detect)\b|== ["'](classify|detect)["']"""
     by_model = r"is(instance|subclass)\([^)]*(Recognizer|Detector|StreamsModel|\bStreams|Clips)\b"
     for path in (ROOT / "vidtoolbox").rglob("*.py"):

@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 from vidtoolbox.annotations.finder import VideoFinder
 from vidtoolbox.annotations.text import beginning as beginning
 from vidtoolbox.annotations.text import read_text as read_text
+from vidtoolbox.annotations.unknown import UNKNOWN
 from vidtoolbox.errors import DataError
 from vidtoolbox.structures import Annotations
 
@@ -35,7 +36,7 @@ class AnnotationFormat(ABC):
     general: ClassVar[bool] = False
     """Asked only after the more particular formats have declined."""
 
-    unknown_labels: Collection[str] = ("unknown",)
+    unknown_labels: Collection[str] = (UNKNOWN,)
     """The labels that mark what nobody has labelled, in lower case. They are set before `read` is called."""
 
     @classmethod

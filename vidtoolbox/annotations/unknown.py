@@ -12,10 +12,9 @@ UNKNOWN = "unknown"
 ALL_TIME = (0.0, math.inf)
 
 
-def with_unknown_spans(annotations: Annotations, names: Collection[str]) -> Annotations:
-    """What is labelled with one of these names becomes unknown. A video of which nothing is known is left out."""
-    folded = {name.casefold() for name in names}
-    marks = {name for name in annotations.class_names if name.casefold() in folded}
+def with_unknown_spans(annotations: Annotations, labels: Collection[str]) -> Annotations:
+    """What has one of these lower-case labels becomes unknown. A video of which nothing is known is left out."""
+    marks = {name for name in annotations.class_names if name.casefold() in labels}
     records = [_marked(record, marks) for record in annotations.records]
     notes = []
     unchecked = [record for record in records if record.unknown == (ALL_TIME,)]

@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
 
     annotations = read_annotations(args.path, args.format, args.videos, unknown=args.unknown or UNKNOWN)
     tasks = tasks_that_fit(annotations, args.path)
-    summary = {"task": tasks[0].name, "tasks": [task.name for task in tasks], **summarise(annotations)}
+    summary = {"task": tasks[0].name, "tasks": [each.name for each in tasks], **summarise(annotations)}
     errors = sum(problem["is_error"] for problem in summary["problems"])
     if args.json:
         print_json(summary)
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     subsets = list(summary["videos"])
     rows = [[name, *(counts.get(subset, 0) for subset in subsets)] for name, counts in summary["classes"].items()]
     print_table(
-        f"{' and '.join(dict.fromkeys(task.unit for task in tasks)).capitalize()} by class",
+        f"{' and '.join(dict.fromkeys(each.unit for each in tasks)).capitalize()} by class",
         ["Class", *subsets],
         [*rows, ["(videos)", *summary["videos"].values()]],
     )
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
         print_table(name.replace("_", " ").capitalize(), ["", "Videos"], list(summary[name].items())[:10])
     for problem in summary["problems"]:
         print(printable(f"{'Error' if problem['is_error'] else 'Warning'}: {problem['message']}"))
-    for number, task in enumerate(tasks):
-        print(f"`vidtoolbox train {task.name}` {'also fits' if number else 'fits this data'}: {task.purpose}.")
+    for number, each in enumerate(tasks):
+        print(f"`vidtoolbox train {each.name}` {'also fits' if number else 'fits this data'}: {each.purpose}.")
     print(f"{errors} errors, {len(summary['problems']) - errors} warnings.")
     return int(errors > 0)

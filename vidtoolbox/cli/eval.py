@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
         class_ids = read_class_list(args.classes) if args.classes else truth.class_ids
         videos = Path(args.videos).expanduser() if args.videos else None
         rows = read_predictions(args.predictions, class_ids, videos, args.fps)
-    selected = {task: task.select(truth) for task in _tasks(args, truth, rows)}
+    selected = {each: each.select(truth) for each in _tasks(args, truth, rows)}
     for note in dict.fromkeys([*(note for own in selected.values() for note in own.notes), *encoding_notes]):
         logger.warning("%s", note)
     settings = {name: getattr(args, name) for name in ("protocol", "tiou", "max_proposals", "tolerance")}
@@ -81,5 +81,5 @@ def _tasks(args: argparse.Namespace, truth: "Annotations", rows: "list[Predictio
         task.require_fit(truth, args.truth)
         return [task_named(args.task, task.is_multi_label(truth))]
     fitting = tasks_that_fit(truth, args.truth)
-    likely = [task for task in fitting if task.could_have_made(rows)]
-    return [task for task in likely if task.time_columns == likely[0].time_columns] or fitting[:1]
+    likely = [each for each in fitting if each.could_have_made(rows)]
+    return [each for each in likely if each.time_columns == likely[0].time_columns] or fitting[:1]

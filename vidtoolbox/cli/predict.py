@@ -101,7 +101,7 @@ def run(args: argparse.Namespace) -> int:
     for folder, render in ((args.clips, footage.cut_clips), (args.draw, footage.draw_labels)):
         if folder:
             say(f"Wrote {len(render(results.videos(1), stems, folder, guard))} videos to {folder}")
-    if is_resumable and len(results.failures) < len(sources):
+    if is_resumable and results.has_any:
         forget_unfinished(result_file)
     return results.report_failures()
 
@@ -110,8 +110,9 @@ def _regions(args: argparse.Namespace) -> "list[Region]":
     from vidtoolbox.inference.card import model_path, read_card
     from vidtoolbox.regions import WHOLE, Region
 
-    own = read_card(args.model).config["model"] if model_path(args.model).is_file() else {}  # else `load` says so
-    given = args.regions or own.get("regions") or []
+    given = args.regions or []
+    if not given and model_path(args.model).is_file():  # `load` reports a missing one
+        given = read_card(args.model).config["model"].get("regions") or []
     return [] if given == [WHOLE] else list(dict.fromkeys(map(Region.parse, given)))
 
 

@@ -32,6 +32,11 @@ class Results:
         self.outcomes = dict(zip(sources, outcomes))
         self.failures = {name: error for name, error in self.outcomes.items() if isinstance(error, VideoError)}
 
+    @property
+    def has_any(self) -> bool:
+        """Whether any video could be read."""
+        return len(self.failures) < len(self.outcomes)
+
     def videos(self, labels_per_video: int | None, with_every_score: bool = False) -> list[Labelled]:
         task, min_score = self.origin.task, 0.0 if with_every_score else self.origin.threshold
         top = self.top or task.most_shown(labels_per_video)
@@ -45,16 +50,15 @@ class Results:
         self, args: argparse.Namespace, writer: Writer | None, targets: Mapping[str, Path], guard: OutputGuard
     ) -> None:
         """To the writer's files if there is one, and as JSON or else as a table on standard output."""
-        has_any = len(self.failures) < len(self.outcomes)
         failed = {name: str(error) for name, error in self.failures.items()}
-        if writer and has_any:
+        if writer and self.has_any:
             writer.origin = replace(self.origin, failures=failed)
             files = writer.write(self.videos(writer.labels_per_video, writer.takes_every_score), targets, guard)
             more = f" and {len(files) - 1} more" if len(files) > 1 else ""
             print(f"Wrote {files[0]}{more}", file=sys.stderr if args.json else sys.stdout)
         if args.json:
             print_json(as_plain_data(self.videos(None)) | {"failed_videos": failed})
-        elif has_any and not writer:
+        elif self.has_any and not writer:
             print_predictions(self.videos(_SHOWN_LABELS), self.top or _SHOWN_SEGMENTS)
 
     def write_summary(
@@ -71,9 +75,9 @@ class Results:
         """Returns the exit status."""
         for failure in self.failures.values():
             print(printable(f"Error: {failure}"), file=sys.stderr)
-        if 0 < len(self.failures) < len(self.outcomes):
+        if self.failures and self.has_any:
             print(f"{len(self.failures)} of {len(self.outcomes)} videos could not be read.", file=sys.stderr)
-        return _ALL_FAILED if self.failures and len(self.failures) == len(self.outcomes) else int(bool(self.failures))
+        return _ALL_FAILED if self.failures and not self.has_any else int(bool(self.failures))
 
 
 def print_predictions(videos: Sequence[Labelled], limit: int) -> None:

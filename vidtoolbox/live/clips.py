@@ -1,7 +1,7 @@
 """Saving a clip of each action of a live source."""
 
 import logging
-from collections import Counter, deque
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from itertools import count
@@ -29,7 +29,7 @@ class ClipSaver:
         self._folder, self._before, self._began = folder, before, datetime.now().strftime("%Y%m%d-%H%M%S")
         self._frames: deque[tuple[float, np.ndarray]] = deque()
         self._size: tuple[int, int] | None = None
-        self._open: Counter[str | None] = Counter()
+        self._open_actions = 0
         self._pool, self._waiting = ThreadPoolExecutor(1), deque()  # type: ignore[var-annotated]
 
     def add(self, picture: Picture, time: float, delay: float) -> None:
@@ -38,13 +38,13 @@ class ClipSaver:
         scale = min(_MOST_SIDE / min(picture.size), 1)
         self._size = self._size or (round(picture.size[0] * scale), round(picture.size[1] * scale))
         self._frames.append((time, cv2.imencode(".jpg", picture.scaled(self._size)[..., ::-1])[1]))
-        held = delay + self._before + (_MOST_SECONDS if self._open.total() else _LATE_START_SECONDS)
+        held = delay + self._before + (_MOST_SECONDS if self._open_actions else _LATE_START_SECONDS)
         while self._frames[0][0] < time - held:
             self._frames.popleft()
 
     def note(self, event: Event, min_score: float) -> Path | None:
         """For an action's end, the file that its clip is being written to."""
-        self._open[event.label] += {"start": 1, "end": -1}.get(event.event, 0)
+        self._open_actions += {"start": 1, "end": -1}.get(event.event, 0)
         if event.event != "end" or event.end is None or not event.score or event.score < min_score:
             return None
         frames = [own for own in self._frames if event.start - self._before <= own[0] <= event.end + _AFTER_SECONDS]

@@ -45,22 +45,18 @@ class Backlog:
     """The seconds of video that have piled up while we worked. It asks no clock of the source's, which may drift."""
 
     def __init__(self, limit: float) -> None:
-        self._limit, self.seconds, self._is_skipping = limit, 0.0, False
+        self._limit, self.seconds, self.is_skipping = limit, 0.0, False
 
     def add(self, busy_seconds: float, video_seconds: float) -> None:
         self.seconds = max(self.seconds + busy_seconds - max(video_seconds, 0), 0)
 
     def skips(self, can_resume: bool = True) -> Iterator[Break]:
         """Decides whether the next frame `is_skipping`, and gives a break where that begins."""
-        if self._is_skipping:
-            self._is_skipping = self.seconds > 0 or not can_resume
+        if self.is_skipping:
+            self.is_skipping = self.seconds > 0 or not can_resume
         elif self.seconds > self._limit:
-            self._is_skipping = True
+            self.is_skipping = True
             yield Break(_SKIPPED)
-
-    @property
-    def is_skipping(self) -> bool:
-        return self._is_skipping
 
 
 class LiveSource:

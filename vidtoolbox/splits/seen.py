@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from vidtoolbox.annotations.unknown import ALL_TIME
 from vidtoolbox.splits.stretches import GAP_SECONDS, stretch_of
 from vidtoolbox.structures import Span, VideoRecord
 from vidtoolbox.video.content import content_digest
-
-_ALL_OF_IT = (0.0, math.inf)
 
 
 def with_content(records: Iterable[VideoRecord]) -> list[VideoRecord]:
@@ -42,13 +41,13 @@ class Seen:
         self.marks = sorted(set(marks))
         self._spans: dict[str, list[Span]] = defaultdict(list)
         for content, span in map(read_mark, self.marks):
-            self._spans[content].append(span or _ALL_OF_IT)
+            self._spans[content].append(span or ALL_TIME)
 
     def plus(self, records: Iterable[VideoRecord]) -> "Seen":
         return Seen([*self.marks, *map(mark_of, records)])
 
     def __contains__(self, record: VideoRecord) -> bool:
-        start, end = record.within or _ALL_OF_IT
+        start, end = record.within or ALL_TIME
         return any(first < end and last > start for first, last in self._spans_of(record))
 
     def unseen_stretches(self, record: VideoRecord, duration: float) -> list[VideoRecord]:
@@ -62,7 +61,7 @@ class Seen:
 
     def is_split_by_time(self, record: VideoRecord) -> bool:
         spans = self._spans_of(record)
-        return bool(spans) and _ALL_OF_IT not in spans
+        return bool(spans) and ALL_TIME not in spans
 
     def _spans_of(self, record: VideoRecord) -> Sequence[Span]:
         if not self.marks:

@@ -141,7 +141,7 @@ class Task(ABC):
         if not self.fits(annotations):
             fitting = tasks_for(annotations)
             has = fitting[0].labels if fitting else "labels of several kinds"
-            advice = f" Use a model that can {' or '.join(task.name for task in fitting)}." if fitting else ""
+            advice = f" Use a model that can {' or '.join(each.name for each in fitting)}." if fitting else ""
             raise ConfigError(f"To {self.name}, this model needs {self.labels}, but {source} has {has}.{advice}")
 
     def require_classes(self, class_names: Sequence[str], source: object) -> None:
@@ -226,6 +226,6 @@ def tasks_that_fit(annotations: Annotations, source: object) -> list[Task]:
 
 def tasks_for(annotations: Annotations) -> list[Task]:
     """The tasks that can learn from the data, the most suitable first."""
-    fitting = [task for task in map(task_named, TASKS.built_in()) if task.fits(annotations)]
-    fitting.sort(key=lambda task: -task.suitability(annotations))
-    return [task_named(task.name, task.is_multi_label(annotations)) for task in fitting]
+    fitting = [each for each in map(task_named, TASKS.built_in()) if each.fits(annotations)]
+    fitting.sort(key=lambda each: -each.suitability(annotations))
+    return [task_named(each.name, each.is_multi_label(annotations)) for each in fitting]
