@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from vidtoolbox.finding.from_text import from_text
     from vidtoolbox.finding.search import search
     from vidtoolbox.inference.predictor import Predictor, load
+    from vidtoolbox.inference.quantize import quantize
     from vidtoolbox.inference.stream import Stream
     from vidtoolbox.recipes.cross_validate import cross_validate
     from vidtoolbox.recipes.train import train
@@ -30,6 +31,7 @@ __all__ = [
     "from_text",
     "load",
     "open_video",
+    "quantize",
     "search",
     "train",
 ]
@@ -48,6 +50,7 @@ _HOMES = {
     "search": "finding.search",
     "load": "inference.predictor",
     "open_video": "video",
+    "quantize": "inference.quantize",
     "train": "recipes.train",
     "cross_validate": "recipes.cross_validate",
 }

@@ -136,8 +136,9 @@ def test_bfloat16_is_near_the_plain_network_and_leaves_its_weights_alone(backbon
     plain = MODELS.build({**backbone, "crop_size": 32}).eval()
     clips = plain.normalize(torch.randint(0, 256, (2, plain.layout.frames, 32, 32, 3), dtype=torch.uint8))
     with torch.no_grad():
-        halved, exact = (fast.for_inference(plain, precision)(clips)["features"] for precision in ("bfloat16", "auto"))
-        expected = plain(clips)["features"]
+        exact = fast.for_inference(plain)(clips)["features"]
+        plain.precision = "bfloat16"
+        halved, expected = fast.for_inference(plain)(clips)["features"], plain(clips)["features"]
     assert relative_error(exact, expected) < 1e-4 < relative_error(halved, expected) < 0.03
-    fast.for_training(plain, "bfloat16").train()(clips)["features"].sum().backward()
+    fast.for_training(plain).train()(clips)["features"].sum().backward()
     assert {(weight.dtype, weight.grad.dtype) for weight in plain.parameters()} == {(torch.float32, torch.float32)}

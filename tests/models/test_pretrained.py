@@ -22,7 +22,7 @@ from vidtoolbox.inference.export import export_onnx
 from vidtoolbox.inference.model_file import read_model_file, restore_model, save_model
 from vidtoolbox.models import C3D, build_model, fast
 from vidtoolbox.models.backbones import Pretrained, WeightsUnavailableError
-from vidtoolbox.models.backbones.pretrained import networks, weights
+from vidtoolbox.models.backbones.pretrained import attention, networks, weights
 from vidtoolbox.models.weights import load_exactly
 
 NAME, COMMIT = "someone/tiny", "c0ffee00" * 5
@@ -267,7 +267,7 @@ def saved_recognizer(backbone_settings, path):
 
 
 def open_model(path, **backbone_changes):
-    card, state = read_model_file(path)
+    card, state, _ = read_model_file(path)
     card.config["model"]["backbone"] |= backbone_changes
     return restore_model(card, state, card.config["model"], path)
 
@@ -427,3 +427,13 @@ def test_float32_exports_to_onnx(blob, tmp_path):
     saved_recognizer({"name": NAME, "precision": "float32", "brighten": True}, tmp_path / "model.safetensors")
     difference = export_onnx(vidtoolbox.load(tmp_path, "cpu"), tmp_path / "model.onnx")
     assert difference < 1e-4
+
+
+def test_attention_in_bfloat16_is_torch_s_in_any_number_of_groups(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: False)
+    monkeypatch.setattr(attention, "_SCORES_AT_ONCE", 4 * 5 * 9)
+    torch.manual_seed(0)
+    query, key, value = (torch.randn(3, 2, tokens, 8) for tokens in (5, 9, 9))
+    expected = torch.nn.functional.scaled_dot_product_attention(query, key, value, scale=0.5).transpose(1, 2)
+    actual, _ = attention._attention(None, query.bfloat16(), key.bfloat16(), value.bfloat16(), None, scaling=0.5)
+    assert torch.allclose(actual.float(), expected, atol=0.03)

@@ -38,7 +38,7 @@ def inference(folder: Path, name: str, count: int, precision: str = "auto") -> f
 
 
 def training(folder: Path, name: str, count: int, precision: str = "auto") -> float:
-    backbone = fast.for_training((model := _loaded(folder, name).model).backbone, precision).train()
+    backbone = fast.for_training((model := _loaded(folder, name, precision).model).backbone).train()
     clips, optimiser = _clips(model, count), torch.optim.SGD(backbone.parameters(), 1e-9, momentum=0.9)
 
     def step() -> None:

@@ -29,6 +29,7 @@ COMMANDS = (
     "view",
     "features",
     "convert",
+    "quantize",
     "export",
     "list",
     "new-plugin",

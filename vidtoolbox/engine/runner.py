@@ -137,7 +137,7 @@ class VideoRunner(Runner):
         self._distributed = self.world_size > 1  # the process group was made by us, for CPUs too
 
     def wrap_model(self, model_wrapper_cfg: Any, model: Any) -> Any:
-        model = fast.for_training(model, getattr(model, "precision", "auto"))
+        model = fast.for_training(model)
         if not self.distributed:
             return model
         devices = [self.device] if self.device.type == "cuda" else None

@@ -25,7 +25,7 @@ class Stage:
 
 def start_from_model(model: VideoModel, source: str) -> None:
     """`load_from`: every weight of an earlier model with the same classes."""
-    card, state = read_model_file(source)
+    card, state, _ = read_model_file(source)
     if card.class_names and card.class_names != model.class_names:
         raise WeightsError(
             f"{source} has the classes {some(card.class_names)}, and the data has {some(model.class_names)}. "

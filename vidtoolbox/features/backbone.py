@@ -60,7 +60,8 @@ class BackboneExtractor(ClipExtractor):
     def identity(self) -> Any:
         clips = {"every": self.every, "span": self.span, "zoom": self.zoom}
         pixels = describe_clips(self.backbone, self.preprocessing)
-        return {"backbone": self._settings, "weights": self.backbone.identity(), **clips, **pixels}
+        numbers = {} if self.backbone.precision == "auto" else {"precision": self.backbone.precision}
+        return {"backbone": self._settings, "weights": self.backbone.identity(), **clips, **pixels, **numbers}
 
     def portable(self) -> dict[str, Any]:
         times = {"every": self.every, "span": self.span, "zoom": self.zoom}

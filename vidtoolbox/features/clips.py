@@ -11,6 +11,7 @@ from vidtoolbox.errors import require
 from vidtoolbox.features.base import Extractor
 from vidtoolbox.features.clip_stream import spread_over, stream_clips
 from vidtoolbox.features.preprocessing import Preprocessing
+from vidtoolbox.features.stillness import without_repeats
 from vidtoolbox.features.subject import cropped_to_subject
 from vidtoolbox.structures import ClipLayout
 from vidtoolbox.video import VideoInfo, VideoReader
@@ -57,7 +58,11 @@ class ClipExtractor(Extractor):
 
     def extract(self, video: VideoReader, times: np.ndarray) -> Iterator[np.ndarray]:
         indices, repeats = self.clips(video.info, times)
-        vectors = (vector for batch in self.batches(video, indices) for vector in self._features(batch))
+        batches = self.batches(video, indices)
+        if self.layout.frames > 1:
+            vectors = without_repeats(self._features, batches)
+        else:  # one frame costs too little to be worth an approximation
+            vectors = (vector for batch in batches for vector in self._features(batch))
         for vector, count in zip(vectors, repeats):
             yield from [vector] * count
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,13 @@ import safetensors.torch
 from vidtoolbox import plugins, registry
 from vidtoolbox.config import sections_in
 from vidtoolbox.errors import PluginError, WeightsError
-from vidtoolbox.inference.card import KEY, ModelCard, is_exported, model_path, read_card
+from vidtoolbox.inference.card import FORMAT_VERSION, KEY, ModelCard, is_exported, model_path, read_card
 from vidtoolbox.models import VideoModel, build_model
-from vidtoolbox.models.weights import State, load_exactly
+from vidtoolbox.models.weights import State, entries_under, load_exactly
 from vidtoolbox.runtime.files import replacing
 from vidtoolbox.splits.source import DataSource
 
+_RANGES = "int8_ranges."
 _PREDICTING = (registry.MODELS, registry.POST_PROCESSORS, registry.FRAME_SAMPLERS, registry.READERS)
 
 
@@ -47,19 +48,29 @@ def save_model(
         for key, value in model.state_dict().items()
         if heads or key.startswith("backbone.")
     }
+    write_model_file(path, card, state, {})
+
+
+def write_model_file(path: Path, card: ModelCard, state: State, int8_ranges: State) -> None:
+    tensors = {**state, **{_RANGES + name: values.contiguous() for name, values in int8_ranges.items()}}
     with replacing(path) as scratch:
         scratch.touch()
         mode = scratch.stat().st_mode
-        safetensors.torch.save_file(state, scratch, {KEY: json.dumps(asdict(card))})
+        safetensors.torch.save_file(
+            tensors, scratch, {KEY: json.dumps(asdict(replace(card, format_version=FORMAT_VERSION)))}
+        )
         scratch.chmod(mode)  # safetensors makes files that only their owner can read
 
 
-def read_model_file(path: str | Path) -> tuple[ModelCard, State]:
+def read_model_file(path: str | Path) -> tuple[ModelCard, State, State]:
+    """Its card, its weights, and the ranges that `quantize` measured, if any."""
     if is_exported(path):
         raise WeightsError(
             f"{path} is an export, which only predicts. Give the model.safetensors that it was made from."
         )
-    return read_card(path), safetensors.torch.load_file(model_path(path))
+    card, tensors = read_card(path), safetensors.torch.load_file(model_path(path))
+    weights = {key: value for key, value in tensors.items() if not key.startswith(_RANGES)}
+    return card, weights, entries_under(_RANGES, tensors)
 
 
 def restore_model(card: ModelCard, state: State, settings: Mapping[str, Any], source: object) -> VideoModel:

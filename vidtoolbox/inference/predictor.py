@@ -154,7 +154,10 @@ def _on_torch(path: Path, card: ModelCard, settings: Mapping[str, Any], device: 
     from vidtoolbox.runtime.device import choose_device, place
 
     target = choose_device(device)
-    return place(restore_model(card, read_model_file(path)[1], settings, path), target).eval()
+    _, state, int8_ranges = read_model_file(path)
+    model = place(restore_model(card, state, settings, path), target).eval()
+    model.use_int8(int8_ranges)
+    return model
 
 
 def _exported(path: Path, card: ModelCard, settings: Mapping[str, Any], device: str | None) -> ModelCore:

@@ -18,6 +18,8 @@ from vidtoolbox.models.decoders.base import Decoder
 from vidtoolbox.models.front_ends.base import FrontEnd
 from vidtoolbox.models.heads.base import Head
 from vidtoolbox.models.necks.base import Neck
+from vidtoolbox.models.weights import State, entries_under
+from vidtoolbox.ops import int8
 from vidtoolbox.ops.arrays import choose_namespace, from_torch, on_device
 from vidtoolbox.readouts.base import Rows
 from vidtoolbox.registry import MODELS, Settings
@@ -40,7 +42,7 @@ class VideoModel(nn.Module, ModelCore):
     `multi_label` lets a video, or a frame, have several labels. `regions` are the parts of the frame that it looks at,
     in videos whose `frame_size` is this width and height. Training sets these three from the data. With a `latency`, it
     decides on each action within that many seconds of its end, whether it watches a stream or reads a file.
-    `precision` is that of its backbone: "float32", "bfloat16", or "auto" for bfloat16 on a GPU alone.
+    `precision` is that of its backbones: "float32", "bfloat16" or "auto", which docs/precision.md explains.
     """
 
     front_end: FrontEnd
@@ -87,7 +89,7 @@ class VideoModel(nn.Module, ModelCore):
         )
         self._check_class_count("model", num_classes)
         require_choice("precision", precision, PRECISIONS)
-        self.arrays, self.precision = arrays, precision
+        self.arrays = arrays
         self.front_end = MODELS.build_as(FrontEnd, front_end, reader=reader, num_classes=len(self.class_names))
         self.neck = MODELS.build_as(Neck, neck, shapes=self.front_end.shapes) if neck else None
         self.heads = self._build_heads(heads)
@@ -95,6 +97,8 @@ class VideoModel(nn.Module, ModelCore):
             Decoder, decoder, neck=self.neck, class_names=self.class_names, multi_label=multi_label
         )
         self._check_that_parts_fit()
+        for backbone in self.backbones_in_auto().values():
+            backbone.precision = precision
         self.register_state_dict_post_hook(_shorten_keys)
         self.register_load_state_dict_pre_hook(_lengthen_keys)
 
@@ -162,6 +166,17 @@ class VideoModel(nn.Module, ModelCore):
     def named_heads(self) -> dict[str, Head]:
         return {name: head for name, head in self.heads.items() if isinstance(head, Head)}
 
+    def backbones_in_auto(self) -> dict[str, Backbone]:
+        """By name, those for which no precision was asked."""
+        modules = self.front_end.named_modules()
+        return {name: part for name, part in modules if isinstance(part, Backbone) and part.precision == "auto"}
+
+    def use_int8(self, ranges: State) -> None:
+        """Where the processor suits it. `ranges` are by backbone and layer."""
+        for name, backbone in self.backbones_in_auto().items():
+            if (own := entries_under(f"{name}.", ranges)) and self.device.type == "cpu" and int8.is_usable():
+                backbone.precision, backbone.int8_ranges = "int8", own
+
     def part(self, name: str) -> nn.Module:
         """A submodule by the name that its weights have in a file, such as "streams.appearance.backbone"."""
         return self.get_submodule(_full_name(self, name))
@@ -208,7 +223,7 @@ class VideoModel(nn.Module, ModelCore):
 
     def for_inference(self) -> "VideoModel":
         """The fast twin of this model with its present weights."""
-        return fast.for_inference(self, self.precision)
+        return fast.for_inference(self)
 
 
 def _shorten_keys(model: VideoModel, state: dict[str, Tensor], prefix: str, _metadata: Any) -> None:

@@ -23,6 +23,7 @@ class Recipe:
     min_iters: int = 500
     max_iters: int = 6000
     effort: str = "full"  # "quick" leaves out the linear probes, with their large downloads
+    quick_passes: float | None = None  # in place of `passes`, where the effort is "quick"
     clip_seconds: Mapping[str, float] = field(default_factory=dict)  # what each probe's clip costs one core in float32
 
     def __post_init__(self) -> None:
@@ -30,7 +31,8 @@ class Recipe:
         require_choice("recipe.effort", self.effort, ("full", "quick"))
 
     def iterations(self, samples: float, batch_size: int) -> int:
-        return int(min(max(self.passes * samples / batch_size, self.min_iters), self.max_iters))
+        passes = self.quick_passes if self.effort == "quick" and self.quick_passes else self.passes
+        return int(min(max(passes * samples / batch_size, self.min_iters), self.max_iters))
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> "Recipe":

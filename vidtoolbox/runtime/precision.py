@@ -8,7 +8,7 @@ PRECISIONS = ("auto", "float32", "bfloat16")
 
 
 def frozen_dtype(precision: str, device: torch.device) -> torch.dtype:
-    is_halved = has_native_bfloat16(device) if precision == "auto" else precision == "bfloat16"
+    is_halved = has_native_bfloat16(device) if precision in ("auto", "int8") else precision == "bfloat16"
     return torch.bfloat16 if is_halved else torch.float32
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import torch
@@ -37,6 +37,11 @@ class Backbone(nn.Module, ABC):
 
     segments_setting: ClassVar[str | None] = None
     """The setting that `convert --segments` gives, where foreign checkpoints depend on it but do not hold it."""
+
+    precision = "auto"
+    """That of its fast twin, which the model sets. It is "int8" where its `int8_ranges` are in use."""
+
+    int8_ranges: Mapping[str, Tensor]
 
     pixel_mean: Tensor
     pixel_std: Tensor

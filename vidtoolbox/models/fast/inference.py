@@ -33,6 +33,7 @@ class Folded(nn.Module):
             self.weight, self.bias = (
                 value.detach() for value in fuse_conv_bn_weights(self.weight, self.bias, *statistics)
             )
+        self.stride, self.padding = conv.stride, conv.padding
         self._suits_winograd = suits_winograd(conv)
         self._plans: dict[torch.Size, tuple[winograd.Plan, list[PackedConv]]] = {}
 
@@ -85,30 +86,32 @@ class FusedConvPool(Folded):
 
     def _layer(self, x: Tensor) -> Tensor:
         if self.is_first:
-            pooled = self._from_pixels(as_volume(x))
-        elif (volume := self.by_winograd(x)) is not None:
-            pooled = self._pooled(volume)
+            volume = self._from_pixels(as_volume(x))
+        elif (convolved := self.by_winograd(x)) is not None:
+            volume = pooled(convolved, self.pool)
         else:
-            pooled = self._pooled(as_volume(self.direct(x.contiguous(memory_format=torch.channels_last_3d))))
-        return pooled.add_(self.bias).relu_()  # type: ignore[arg-type]
+            volume = pooled(as_volume(self.direct(x.contiguous(memory_format=torch.channels_last_3d))), self.pool)
+        return volume.add_(self.bias).relu_()  # type: ignore[arg-type]
 
     def _from_pixels(self, volume: Tensor) -> Tensor:
         """Three channels leave a 3-D kernel idle, so each frame is joined by its neighbours and convolved in 2-D."""
         padded = F.pad(volume, (0, 0, 0, 0, 0, 0, 1, 1))
         frames = torch.cat([padded[:, :-2], volume, padded[:, 2:]], dim=4).flatten(0, 1)
         pieces = frames.permute(0, 3, 1, 2).split(max(_FRAME_PIXELS // (frames.shape[1] * frames.shape[2]), 1))
-        pooled = torch.cat([self._pooled(as_volume(self.direct(piece)))[:, 0] for piece in pieces])
-        return pooled.unflatten(0, volume.shape[:2])
+        maps = torch.cat([pooled(as_volume(self.direct(piece)), self.pool)[:, 0] for piece in pieces])
+        return maps.unflatten(0, volume.shape[:2])
 
-    def _pooled(self, volume: Tensor) -> Tensor:
-        if isinstance(self.pool, nn.Identity):
-            return volume
-        if any(self.pool.padding):
-            return as_volume(self.pool(as_maps(volume, 5)))
-        for dimension in (number for number, kernel in enumerate(self.pool.kernel_size, 1) if kernel == 2):
-            pairs = volume.narrow(dimension, 0, volume.shape[dimension] // 2 * 2).unflatten(dimension, (-1, 2))
-            volume = torch.maximum(*pairs.unbind(dimension + 1))  # max_pool3d would also find the indices
+
+def pooled(volume: Tensor, pool: Any) -> Tensor:
+    """A C3D layer's max pool, if it has one, on (N, depth, H, W, C)."""
+    if isinstance(pool, nn.Identity):
         return volume
+    if any(pool.padding):
+        return as_volume(pool(as_maps(volume, 5).float())).to(volume.dtype)
+    for dimension in (number for number, kernel in enumerate(pool.kernel_size, 1) if kernel == 2):
+        pairs = volume.narrow(dimension, 0, volume.shape[dimension] // 2 * 2).unflatten(dimension, (-1, 2))
+        volume = torch.maximum(*pairs.unbind(dimension + 1))  # max_pool3d would also find the indices
+    return volume
 
 
 class FusedLongTermMotion(nn.Module):

@@ -1,7 +1,7 @@
 """What every front end offers."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,16 @@ from torch import Tensor, nn
 
 from vidtoolbox.features.backbone import BackboneExtractor
 from vidtoolbox.feeds.base import Feed
+from vidtoolbox.models.backbones.base import Backbone
 from vidtoolbox.models.shapes import Shapes
 from vidtoolbox.models.streams.base import ExportInputs
 from vidtoolbox.structures import VideoRecord
 from vidtoolbox.video import VideoInfo, VideoReader
+
+
+def some_rows(rows: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count`, each from the middle of an equal part."""
+    return rows[np.unique((2 * np.arange(count) + 1) * len(rows) // (2 * count))] if len(rows) else rows
 
 
 class FrontEnd(nn.Module, Feed):
@@ -40,6 +46,10 @@ class FrontEnd(nn.Module, Feed):
     def backbone_extractors(self) -> dict[str, BackboneExtractor]:
         """Its backbones by name, each with the way that it sees frames."""
         return {}
+
+    def sample_clips(self, video: VideoReader, count: int) -> Iterator[tuple[Backbone, Tensor]]:
+        """For each backbone, batches of up to `count` of the uint8 clips that it would be given for this video."""
+        return iter(())
 
     # Training
 

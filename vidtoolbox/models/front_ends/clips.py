@@ -14,8 +14,9 @@ from vidtoolbox.errors import require
 from vidtoolbox.features.backbone import BackboneExtractor, clip_batches, describe_clips
 from vidtoolbox.feeds.clips import ClipFeed, SampledFeed, WindowFeed
 from vidtoolbox.models import fast
+from vidtoolbox.models.backbones.base import Backbone
 from vidtoolbox.models.building import build_backbone
-from vidtoolbox.models.front_ends.base import FrontEnd
+from vidtoolbox.models.front_ends.base import FrontEnd, some_rows
 from vidtoolbox.models.heads.base import ClipLabels
 from vidtoolbox.models.streams.base import ExportInputs
 from vidtoolbox.registry import FRAME_SAMPLERS, MODELS, Settings, construct
@@ -47,6 +48,10 @@ class Clips(FrontEnd, ClipFeed):
     def backbone_extractors(self) -> dict[str, BackboneExtractor]:
         extractor = BackboneExtractor(self.backbone, self.preprocessing, None, 1.0, make_fast=fast.for_inference)
         return {"backbone": extractor}
+
+    def sample_clips(self, video: VideoReader, count: int) -> Iterator[tuple[Backbone, Tensor]]:
+        for batch in self.decoded(video, some_rows(self.clips(video.info, 0, math.inf)[0], count)):
+            yield self.backbone, batch[:, -1]
 
     def dataset(self, labels: type) -> tuple[str, dict[str, Any]]:
         require(labels is ClipLabels, f"{type(self).__name__} gives ClipLabels, not {labels.__name__}.")

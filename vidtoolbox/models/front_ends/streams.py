@@ -1,6 +1,6 @@
 """The front end that encodes a video once, as a sequence of steps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,8 +13,9 @@ from vidtoolbox.features import Extractor
 from vidtoolbox.features.backbone import BackboneExtractor
 from vidtoolbox.feeds.step_cutter import Steps
 from vidtoolbox.feeds.steps import StepFeed
+from vidtoolbox.models.backbones.base import Backbone
 from vidtoolbox.models.building import is_backbone
-from vidtoolbox.models.front_ends.base import FrontEnd
+from vidtoolbox.models.front_ends.base import FrontEnd, some_rows
 from vidtoolbox.models.heads.base import ClipLabels
 from vidtoolbox.models.heads.point_labels import PointLabels
 from vidtoolbox.models.heads.step_heads import StepLabels
@@ -115,6 +116,12 @@ class Streams(FrontEnd, StepFeed):
 
     def backbone_extractors(self) -> dict[str, BackboneExtractor]:
         return {name: a.extractor for name, a in self.adapters.items() if isinstance(a.extractor, BackboneExtractor)}
+
+    def sample_clips(self, video: VideoReader, count: int) -> Iterator[tuple[Backbone, Tensor]]:
+        times = np.arange(0, video.info.duration, 1 / self.rate)
+        for extractor in self.backbone_extractors().values():
+            for batch in extractor.batches(video, some_rows(extractor.clips(video.info, times)[0], count)):
+                yield extractor.backbone, torch.as_tensor(batch)[:, -1]
 
     def encode(self, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """All that does not depend on `stream_weights`.

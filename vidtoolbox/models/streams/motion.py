@@ -76,12 +76,14 @@ class MotionEncoder(Adapter):
         # Two scales: how fast things move, compressed; and the pattern of motion, whatever its size.
         scaled = [values * (torch.log1p(speed / _SLOW) / speed), values * (3 / (peak + _SLOW))[..., None, None, None]]
         padded = F.pad(torch.cat(scaled, dim=2), (0, 0, 0, 0, 0, 0, 1, 1))
-        steps = torch.cat([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], dim=2).flatten(0, 1)  # with both neighbours
         if not self.training:
-            return self._embed(steps).unflatten(0, (-1, mask.shape[1]))
-        real = mask.flatten().nonzero()[:, 0]  # padding would cost time and skew the BatchNorms
-        embedded = self._embed(steps[real])
-        return embedded.new_zeros(len(steps), embedded.shape[1]).index_copy(0, real, embedded).unflatten(0, mask.shape)
+            steps = torch.cat([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], dim=2)  # with both neighbours
+            return self._embed(steps.flatten(0, 1)).unflatten(0, (-1, mask.shape[1]))
+        # Padding would cost time and skew the BatchNorms. The real steps are copied once, already channels last.
+        threes = padded.unfold(1, 3, 1).permute(0, 1, 3, 4, 5, 2)  # (batch, steps, grid, grid, 3, 4)
+        steps = torch.cat([own[:count] for own, count in zip(threes, mask.sum(dim=1).tolist())])
+        embedded = self._embed(steps.flatten(3).permute(0, 3, 1, 2))
+        return embedded.new_zeros(*mask.shape, embedded.shape[1]).masked_scatter(mask[..., None], embedded)
 
     def _embed(self, steps: Tensor) -> Tensor:
         maps = self.layers(steps.contiguous(memory_format=torch.channels_last))

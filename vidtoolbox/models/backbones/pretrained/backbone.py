@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from vidtoolbox.errors import require, require_choice, require_count
 from vidtoolbox.models.backbones.base import Backbone, state_digest
 from vidtoolbox.models.backbones.pretrained.description import Description
 from vidtoolbox.models.backbones.pretrained.families import family_of
+from vidtoolbox.models.backbones.pretrained.networks import with_layers
 from vidtoolbox.models.backbones.pretrained.weights import PublicWeights, Weights
 from vidtoolbox.registry import MODELS, Settings
 from vidtoolbox.runtime.hub import Repository
@@ -68,6 +69,7 @@ class Pretrained(Backbone):
         )
         self.layout, self.shapes = ClipLayout(self.family.frames), self.family.shapes()
         self.precision, self.brighten = precision, brighten
+        self.exchanged_layers: dict[str, nn.Module] = {}  # by a fast twin
         public = PublicWeights(self.family, repository, sha256)
         self.weights = Weights(public, fine_tune, embed or _must_embed(source), may_be_saved=description is not None)
 
@@ -122,6 +124,10 @@ class Pretrained(Backbone):
     def normalize(self, frames: Tensor) -> Tensor:
         return super().normalize(_brightened(frames) if self.brighten else frames)
 
+    def network(self) -> nn.Module:
+        device = self.pixel_mean.device
+        return self.weights.network(frozen_dtype(self.precision, device), device)
+
     def forward(self, clips: Tensor) -> dict[str, Tensor]:
         frames, side = self.family.frames, self.family.side
         require(
@@ -130,7 +136,7 @@ class Pretrained(Backbone):
         )
         device = self.pixel_mean.device
         dtype = frozen_dtype(self.precision, device)
-        network = self.weights.network(dtype, device)
+        network = with_layers(self.network(), self.exchanged_layers)
         clips = clips.transpose(1, 2).to(dtype if self.weights.has_frozen_layers else torch.float32)
         is_mixed = dtype == torch.bfloat16 and len(self.weights.trained) > 0
         with torch.autocast(device.type, torch.bfloat16, enabled=is_mixed):

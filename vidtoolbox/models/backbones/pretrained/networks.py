@@ -1,4 +1,4 @@
-"""Building transformers' networks and reading their weights. Only this file imports transformers."""
+"""Building transformers' networks and reading their weights. transformers is imported only when one is built."""
 
 import copy
 import threading
@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from vidtoolbox.errors import WeightsError, some
+from vidtoolbox.models.backbones.pretrained import attention
 from vidtoolbox.models.backbones.pretrained.families import Family
 from vidtoolbox.models.weights import State, entries_under
 
@@ -117,8 +118,9 @@ def _class_and_config(family: Family) -> tuple[Any, Any]:
 
     model_class = getattr(transformers, family.class_name)
     values = {key: value for key, value in family.config.items() if key != "model_type"}
-    attention = "sdpa" if model_class._supports_sdpa else "eager"
-    return model_class, model_class.config_class(**values | family.config_changes(), attn_implementation=attention)
+    attention.register()
+    kind = attention.NAME if model_class._supports_sdpa else "eager"
+    return model_class, model_class.config_class(**values | family.config_changes(), attn_implementation=kind)
 
 
 @contextmanager
