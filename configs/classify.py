@@ -8,7 +8,7 @@ _xclip = dict(type="Pretrained", name="microsoft/xclip-base-patch32", brighten=T
 model = dict(
     type="StepRecognizer",
     streams=dict(
-        vjepa=dict(type="LinearProbe", backbone=_vjepa, every=None, zoom="auto", c="auto"),
+        vjepa=dict(type="LinearProbe", backbone=_vjepa, every=None, zoom="auto", mirror="auto", c="auto"),
         xclip=dict(type="LinearProbe", backbone=_xclip, every=None, zoom="auto", c="auto"),
     ),
     neck=dict(type="TemporalPooling"),

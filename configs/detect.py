@@ -7,7 +7,10 @@ _vjepa = dict(type="Pretrained", name="facebook/vjepa2-vitl-fpc16-256-ssv2", fra
 model = dict(
     type="OnePassDetector",
     streams=dict(
-        motion=dict(quick=True), vjepa=dict(type="LinearProbe", backbone=_vjepa, every="auto", zoom="auto", c="auto")
+        motion=dict(quick=True),
+        vjepa=dict(
+            type="LinearProbe", backbone=_vjepa, every="auto", zoom="auto", mirror="auto", network="auto", c="auto"
+        ),
     ),
     class_strides="auto",
     neck=dict(type="TemporalPyramid", levels="auto", level_convs=True, dropout=0.1),

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from vidtoolbox.finding.from_text import from_text
     from vidtoolbox.finding.search import search
     from vidtoolbox.inference.predictor import Predictor, load
-    from vidtoolbox.inference.quantize import quantize
     from vidtoolbox.inference.stream import Stream
+    from vidtoolbox.quantization import quantize
     from vidtoolbox.recipes.cross_validate import cross_validate
     from vidtoolbox.recipes.train import train
     from vidtoolbox.structures import Event, Prediction, VideoResult
@@ -50,7 +50,7 @@ _HOMES = {
     "search": "finding.search",
     "load": "inference.predictor",
     "open_video": "video",
-    "quantize": "inference.quantize",
+    "quantize": "quantization",
     "train": "recipes.train",
     "cross_validate": "recipes.cross_validate",
 }

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import threading
 import tracemalloc
 
 import numpy as np
@@ -12,6 +13,7 @@ from helpers import encode
 
 import vidtoolbox
 from vidtoolbox.errors import ConfigError, VideoError, WeightsError
+from vidtoolbox.inference import pipeline
 from vidtoolbox.inference.analysis import Analysis
 
 
@@ -138,3 +140,20 @@ def test_other_files_and_newer_formats_are_refused(classifier, tmp_path):
         vidtoolbox.load(rewrite(classifier, tmp_path / "new", lambda card: card.update(format_version=99)))
     with pytest.raises(WeightsError, match="do not fit"):
         vidtoolbox.load(classifier, options={"model.backbone.depth": 34})
+
+
+def test_many_videos_side_by_side_give_what_each_gives_alone(classifier, tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline, "usable_cores", lambda: 2)
+    paths = [encode(tmp_path / f"{number}.mp4", 5 + number, first=40 * number) for number in range(20)]
+    paths[7].write_bytes(b"not a video")
+    predictor, threads = vidtoolbox.load(classifier, "cpu"), set()
+    monkeypatch.setattr(pipeline, "share_torch_threads", lambda _: threads.add(threading.get_ident()))
+    outcomes = list(predictor.analyse_many(paths))
+    assert len(threads) == 2 and isinstance(outcomes.pop(7), vidtoolbox.VideoError)
+    for path, outcome in zip(paths[:7] + paths[8:], outcomes, strict=True):
+        alone = predictor.analyse(path)
+        assert outcome.duration == alone.duration and np.allclose(outcome.found.score, alone.found.score, atol=1e-6)
+    stopped_early = predictor.analyse_many(paths)
+    next(stopped_early)
+    stopped_early.close()
+    assert not threads & {thread.ident for thread in threading.enumerate()}

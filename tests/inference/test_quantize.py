@@ -91,7 +91,7 @@ def test_the_copy_runs_in_int8_unless_a_precision_is_asked_for(tmp_path, cli, ma
 def test_nothing_is_written_if_the_score_moves(tmp_path, monkeypatch, many_clips):
     model, out = saved(tmp_path, many_clips), tmp_path / "q.safetensors"
     scores = iter([0.9, 0.894])
-    monkeypatch.setattr("vidtoolbox.inference.quantize._scores", lambda *_: {"mean_class_accuracy": next(scores)})
+    monkeypatch.setattr("vidtoolbox.quantization._scores", lambda *_: {"mean_class_accuracy": next(scores)})
     with pytest.raises(VidtoolboxError, match=r"from 0\.9000 to 0\.8940"):
         vidtoolbox.quantize(model, out, many_clips)
     assert not out.exists()

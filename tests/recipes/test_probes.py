@@ -13,10 +13,11 @@ import vidtoolbox
 from vidtoolbox.config import load_config
 from vidtoolbox.demo.footage import FPS, render
 from vidtoolbox.errors import WeightsError
+from vidtoolbox.inference.export import export_onnx
 from vidtoolbox.models import LinearProbe
 from vidtoolbox.models.decoders.points import _standing_out
 from vidtoolbox.models.streams.regression import Regression
-from vidtoolbox.recipes import effort
+from vidtoolbox.recipes import effort, from_data
 from vidtoolbox.recipes.regularisation import best_c
 from vidtoolbox.splits.splitter import Split
 from vidtoolbox.structures import Action, VideoRecord
@@ -80,30 +81,36 @@ def test_a_probe_favours_a_whole_action_over_a_scrap_of_it():
 
 
 def test_detect_keeps_its_probe_when_there_are_too_few_actions_to_judge_it(segments_table, tmp_path):
-    vidtoolbox.train("detect", segments_table, tmp_path, FULL | {"model.streams.vjepa.backbone": TINY})
+    probe = {"model.streams.vjepa.backbone": TINY, "model.streams.vjepa.mirror": False}
+    vidtoolbox.train("detect", segments_table, tmp_path, FULL | probe)
     model, video = vidtoolbox.load(tmp_path), segments_table.with_name("val_00.mp4")
     assert model.model.front_end.stream_weights == {"motion": 0.5, "vjepa": 0.5}
+    assert list(model.model.front_end.networks) == ["motion"]
     without = vidtoolbox.load(tmp_path, options={"model.stream_weights.vjepa": 0})
     assert model.predict(video, 0)[0] != without.predict(video, 0)[0]
 
 
 @pytest.mark.parametrize(
-    ("kind", "minutes", "action_seconds", "every"),
+    ("kind", "minutes", "action_seconds", "every", "mirrors"),
     [
-        ("float32", 3, 4, 1),
-        ("float32", 30, 20, 4),
-        ("float32", 30, 4, None),
-        ("bfloat16", 30, 4, 1),
-        ("gpu", 600, 1, 1),
+        ("float32", 3, 4, 1, False),
+        ("bfloat16", 3, 4, 1, True),
+        ("float32", 30, 20, 4, False),
+        ("float32", 30, 4, None, False),
+        ("bfloat16", 30, 4, 1, False),
+        ("gpu", 600, 1, 1, True),
     ],
 )
-def test_clips_a_second_follow_from_the_video_and_the_kind_of_device(monkeypatch, kind, minutes, action_seconds, every):
+def test_clips_a_second_follow_from_the_video_and_the_kind_of_device(
+    monkeypatch, kind, minutes, action_seconds, every, mirrors
+):
     monkeypatch.setattr(effort, "_kind", lambda _device: kind)
     record = VideoRecord("v", Path(), actions=(Action("a", 0, action_seconds),))
     data = SimpleNamespace(infos={Path(): VideoInfo(np.arange(60 * minutes + 1.0), 8, 8)})
     config = load_config("detect", {"model.streams.vjepa.backbone": TINY}).to_dict()
     settings = effort.affordable_probes(config, SimpleNamespace(split=Split([record], [], []), data=data, device=None))
-    assert settings == ({"model.streams.vjepa.every": every} if every else {"model.streams.vjepa": None})
+    spaced = {"model.streams.vjepa.every": every} | ({} if mirrors else {"model.streams.vjepa.mirror": False})
+    assert settings == (spaced if every else {"model.streams.vjepa": None})
 
 
 def test_offline_the_message_names_both_ways_on(clips, tmp_path, caplog):
@@ -113,3 +120,33 @@ def test_offline_the_message_names_both_ways_on(clips, tmp_path, caplog):
         vidtoolbox.train("classify", clips, tmp_path, absent)
     assert vidtoolbox.train("classify", clips, tmp_path, FULL | absent | {"recipe.folds": 0})["videos"] == 4
     assert "goes on without the stream model.streams.vjepa" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("flow_mirrors", "budget", "expected"), [(True, 1e4, True), (False, 1e4, False), (True, 0, False)]
+)
+def test_a_probe_mirrors_where_the_flow_does_and_time_allows(
+    clips, tmp_path, monkeypatch, flow_mirrors, budget, expected
+):
+    monkeypatch.setattr(effort, "_budget", lambda _seconds: budget or 1e-3)
+    options = {"model.streams.vjepa.backbone": TINY, "model.streams.xclip": None, "recipe.folds": 0}
+    vidtoolbox.train("classify", clips, tmp_path, FULL | options | {"model.streams.motion.mirror": flow_mirrors})
+    extractor = vidtoolbox.load(tmp_path, "cpu").model.front_end.extractors["vjepa"]
+    clip = np.random.default_rng(0).integers(0, 256, (1, 1, 1, 32, 32, 3), dtype=np.uint8)
+    assert np.allclose(extractor._features(clip), extractor._features(clip[..., ::-1, :].copy())) == expected
+
+
+def test_with_many_actions_a_probe_s_features_also_go_through_the_network(segments_table, tmp_path, monkeypatch):
+    monkeypatch.setattr(from_data, "_MANY_ACTIONS", 6)
+    vidtoolbox.train(
+        "detect", segments_table, tmp_path, FULL | {"model.streams.vjepa.backbone": TINY, "recipe.folds": 0}
+    )
+    model, video = vidtoolbox.load(tmp_path, "cpu"), segments_table.with_name("val_00.mp4")
+    front_end = model.model.front_end
+    assert front_end.networks["vjepa"].norm.num_batches_tracked == 2
+    inputs = {name: torch.ones(1, 8, *own.step_shape) for name, own in front_end.extractors.items()}
+    assert front_end(inputs | {"mask": torch.ones(1, 8, dtype=torch.bool)})["probe_share"] == 0.25
+    assert front_end._view_weights()[-1] == pytest.approx(1 / 3)
+    export_onnx(model, tmp_path / "model.onnx")
+    exported = vidtoolbox.load(tmp_path / "model.onnx").predict(video, 0)[0]
+    assert exported.score == pytest.approx(model.predict(video, 0)[0].score, abs=1e-3)

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from vidtoolbox.inference.quantize import quantize
+    from vidtoolbox.quantization import quantize
 
     check = quantize(args.model, args.out, None, args.subset, arguments.options_of(args), args.overwrite)
     print(

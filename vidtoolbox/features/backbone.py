@@ -35,7 +35,10 @@ def describe_clips(backbone: Backbone, preprocessing: Preprocessing) -> dict[str
 
 
 class BackboneExtractor(ClipExtractor):
-    """A backbone's "features". `settings` are those that it was built from. `make_fast` gives a quicker form of it."""
+    """A backbone's "features". `settings` are those that it was built from. `make_fast` gives a quicker form of it.
+
+    With `mirror`, they are the mean of those of each clip and of its mirror image.
+    """
 
     def __init__(
         self,
@@ -46,19 +49,19 @@ class BackboneExtractor(ClipExtractor):
         zoom: float = 1.0,
         settings: Any = None,
         make_fast: Callable[[Backbone], Backbone] | None = None,
+        mirror: bool = False,
     ) -> None:
         super().__init__(backbone.layout, preprocessing, every, span, zoom)
         self.backbone, self.step_shape = backbone, backbone.shapes["features"]
-        self._settings, self._make_fast = settings, make_fast
+        self._settings, self._make_fast, self.mirror = settings, make_fast, mirror
 
     def paced(self, every: float, span: float | None = None) -> "BackboneExtractor":
         """The same extractor, with its clips at other times."""
-        return BackboneExtractor(
-            self.backbone, self.preprocessing, every, span or self.span, self.zoom, self._settings, self._make_fast
-        )
+        same = self.zoom, self._settings, self._make_fast, self.mirror
+        return BackboneExtractor(self.backbone, self.preprocessing, every, span or self.span, *same)
 
     def identity(self) -> Any:
-        clips = {"every": self.every, "span": self.span, "zoom": self.zoom}
+        clips = {"every": self.every, "span": self.span, "zoom": self.zoom} | ({"mirror": True} if self.mirror else {})
         pixels = describe_clips(self.backbone, self.preprocessing)
         numbers = {} if self.backbone.precision == "auto" else {"precision": self.backbone.precision}
         return {"backbone": self._settings, "weights": self.backbone.identity(), **clips, **pixels, **numbers}
@@ -75,8 +78,13 @@ class BackboneExtractor(ClipExtractor):
     def _fast_backbone(self) -> Backbone:
         return self._make_fast(self.backbone) if self._make_fast else self.backbone
 
+    def run(self, backbone: Backbone, clips: Tensor) -> Tensor:
+        """Its backbone, or a twin of that, on uint8 (clips, frames, height, width, 3)."""
+        views = [clips, clips.flip(3)] if self.mirror else [clips]
+        return torch.stack([backbone(backbone.normalize(view))["features"] for view in views]).mean(dim=0)
+
     def _features(self, batch: Tensor | np.ndarray) -> np.ndarray:
         with torch.inference_mode():
             clips = to_device(torch.as_tensor(batch), self.backbone.pixel_mean.device).flatten(0, 1)
-            features = self._fast_backbone(self.backbone.normalize(clips))["features"]
+            features = self.run(self._fast_backbone, clips)
             return features.unflatten(0, batch.shape[:2]).mean(dim=1).float().clamp(-6e4, 6e4).cpu().numpy()

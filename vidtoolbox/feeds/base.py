@@ -50,6 +50,9 @@ class Feed(ABC):
     least_turn: float = 0.0
     """The seconds that share one costly value, and so are best read in one go."""
 
+    videos_at_once: int = 1
+    """How many videos a CPU may work on side by side. It is 1 where reading a video uses all cores by itself."""
+
     frame_period: int = 1
     """Its inputs stay the same if a multiple of this many frames is taken from a video's start."""
 

@@ -15,12 +15,19 @@ from vidtoolbox.feeds.base import Feed, Piece
 from vidtoolbox.structures import ClipLayout
 from vidtoolbox.video import VideoInfo, VideoReader
 
+_SMALL_CLIP_PIXELS = 500_000
+
 
 class ClipFeed(Feed):
     """A subclass says which clips a video gives."""
 
     layout: ClipLayout
     preprocessing: Preprocessing
+
+    @property
+    def videos_at_once(self) -> int:  # type: ignore[override]
+        """A large clip keeps all cores busy by itself, and several would cost memory."""
+        return 4 if self.layout.frames * self.preprocessing.crop**2 <= _SMALL_CLIP_PIXELS else 1
 
     @abstractmethod
     def clips(self, info: VideoInfo, since: float, until: float) -> tuple[np.ndarray, np.ndarray]:

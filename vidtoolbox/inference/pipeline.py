@@ -1,7 +1,10 @@
 """Many files through a model, with decoding running ahead. Validation, `test` and `predict` all come this way."""
 
+import threading
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,9 +16,11 @@ from vidtoolbox.inference.score_store import ScoreStore
 from vidtoolbox.model_core import ModelCore
 from vidtoolbox.runtime.cores import usable_cores
 from vidtoolbox.runtime.progress import Progress, track
-from vidtoolbox.runtime.threads import Prefetch
+from vidtoolbox.runtime.threads import Prefetch, map_ahead, share_torch_threads
 from vidtoolbox.structures import Segments, VideoResult
 from vidtoolbox.video import Cropped, VideoReader, open_video
+
+_VIDEOS_FOR_EACH = 8  # worker: with fewer, the last videos would leave cores idle
 
 
 def analyse_videos(
@@ -27,7 +32,44 @@ def analyse_videos(
     """
     if decides_as_it_goes(model):
         yield from (_watched(model, path) for path in track(paths, len(paths), "Videos"))
-        return
+    elif (count := _videos_at_once(model, len(paths))) > 1:
+        yield from track(_side_by_side(model, paths, store, count), len(paths), "Videos")
+    else:
+        yield from _one_by_one(model, paths, store)
+
+
+def _videos_at_once(model: ModelCore, videos: int) -> int:
+    """A core does more with a video of its own than with a share of each layer, once there are videos for all."""
+    is_on_cpu = model.device is not None and model.device.type == "cpu"
+    count = min(usable_cores(), model.front_end.videos_at_once) if is_on_cpu else 1
+    return count if videos >= _VIDEOS_FOR_EACH * count else 1
+
+
+def _side_by_side(
+    model: ModelCore, paths: Sequence[str | Path], store: ScoreStore | None, count: int
+) -> Iterator[VideoResult | VideoError]:
+    stopped = threading.Event()
+
+    def unless_stopped(item: Any) -> Any:
+        if stopped.is_set():  # as by Ctrl-C, which should not wait for the end of a long video
+            raise CancelledError
+        return item
+
+    def analyse(path: str | Path) -> VideoResult | VideoError:
+        with closing(_decode(model, path, store)) as decoded:
+            return _outcome(model, path, map(unless_stopped, decoded), store)
+
+    with ThreadPoolExecutor(count, initializer=share_torch_threads, initargs=(count,)) as pool:
+        try:
+            yield from map_ahead(analyse, paths, count, pool)
+        finally:
+            stopped.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def _one_by_one(
+    model: ModelCore, paths: Sequence[str | Path], store: ScoreStore | None
+) -> Iterator[VideoResult | VideoError]:
     started = ((path, Prefetch(_decode(model, path, store))) for path in paths)
     ahead = deque(islice(started, min(max(usable_cores() // 2, 1), 8)))
     progress = Progress("Videos", len(paths))
@@ -35,11 +77,7 @@ def analyse_videos(
         for done in range(1, len(paths) + 1):
             path, decoded = ahead[0]
             ahead.extend(islice(started, 1))
-            try:
-                with model.computing():
-                    outcome: VideoResult | VideoError = _analyse(model, path, decoded, store)
-            except VideoError as error:
-                outcome = error
+            outcome = _outcome(model, path, decoded, store)
             ahead.popleft()[1].close()
             yield outcome
             progress.update(done)
@@ -91,7 +129,17 @@ def _require_trained_size(model: ModelCore, video: VideoReader) -> None:
             )
 
 
-def _analyse(model: ModelCore, path: str | Path, decoded: Prefetch, store: ScoreStore | None) -> VideoResult:
+def _outcome(
+    model: ModelCore, path: str | Path, decoded: Iterator[Any], store: ScoreStore | None
+) -> VideoResult | VideoError:
+    try:
+        with model.computing():
+            return _analyse(model, path, decoded, store)
+    except VideoError as error:
+        return error
+
+
+def _analyse(model: ModelCore, path: str | Path, decoded: Iterator[Any], store: ScoreStore | None) -> VideoResult:
     info = next(decoded)
     if isinstance(info, tuple):
         kept, edges = info

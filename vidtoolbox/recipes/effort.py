@@ -24,14 +24,14 @@ logger = logging.getLogger(__name__)
 
 Config = Mapping[str, Any]
 
-_SPEED_UP = {"float32": 1.0, "bfloat16": 3.5, "gpu": 100.0}
+_SPEED_UP = {"float32": 1.0, "bfloat16": 4.0, "gpu": 100.0}
 _INTERVALS = (1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0)  # seconds between clips
 # What extraction may take, in seconds of one core: about 20 minutes of two for half an hour of video, and always 11.
 _BUDGET_A_SECOND, _LEAST_BUDGET = 1.35, 1320
 
 
 def affordable_probes(config: Config, run: Run) -> dict[str, Any]:
-    """Removes the probes that the run does without, and gives the others their intervals."""
+    """Removes the probes that the run does without, gives the others their intervals, and limits mirroring."""
     probes = {key: section for key, section in sections_in(config["model"], "model") if is_probe(section)}
     if not probes or "recipe" not in config:
         if setting_at(config, "recipe.effort") and not config["model"].get("latency"):
@@ -59,7 +59,10 @@ def affordable_probes(config: Config, run: Run) -> dict[str, Any]:
             )
         else:
             settings |= {f"{key}.every": every} if is_open else {}
-            total_cost += cost * (seconds / every if every else len(paths))
+            own_cost, mirror = cost * (seconds / every if every else len(paths)), probe.get("mirror")
+            if mirror == AUTO and 2 * own_cost > _budget(seconds):
+                settings[f"{key}.mirror"] = mirror = False
+            total_cost += own_cost * (2 if mirror else 1)
             download_bytes += MODELS.find(probe["backbone"]["type"]).download_bytes(probe["backbone"])
     _say_what_it_takes(total_cost, download_bytes)
     return settings
@@ -89,7 +92,7 @@ def _is_too_sparse(every: float, records: Sequence[VideoRecord]) -> bool:
 def _say_what_it_takes(core_seconds: float, download_bytes: int) -> None:
     if core_seconds > 30 or download_bytes:
         logger.info(
-            "The pretrained models %stake about %s on two cores for videos that are not in the cache. "
+            "The pretrained models %stake up to about %s on two cores for videos that are not in the cache. "
             "--effort quick does without them.",
             f"are a download of {download_bytes / 1e9:.1f} GB, and " if download_bytes else "",
             timedelta(seconds=round(core_seconds / 2, -1)),
@@ -116,6 +119,10 @@ def _kind(device: torch.device) -> str:
     return "bfloat16" if frozen_dtype("auto", device) == torch.bfloat16 else "float32"
 
 
+def _budget(seconds: float) -> float:
+    return max(_BUDGET_A_SECOND * seconds, _LEAST_BUDGET)
+
+
 def _interval(clip_cost: float, seconds: float) -> float:
-    least = clip_cost * seconds / max(_BUDGET_A_SECOND * seconds, _LEAST_BUDGET)
+    least = clip_cost * seconds / _budget(seconds)
     return next((interval for interval in _INTERVALS if interval >= least), _INTERVALS[-1])

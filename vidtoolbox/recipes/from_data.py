@@ -14,6 +14,7 @@ from vidtoolbox.models.building import is_backbone
 from vidtoolbox.recipes.effort import affordable_probes, streams_in_time, without_unreachable_probe
 from vidtoolbox.recipes.mirroring import sides_matter
 from vidtoolbox.recipes.open_settings import Recipe, beside, keys_of, open_settings
+from vidtoolbox.recipes.stream_weights import is_probe
 from vidtoolbox.recipes.subject_size import subject_zoom
 from vidtoolbox.recipes.time_scales import time_scales
 from vidtoolbox.recipes.tuning import untuned
@@ -28,6 +29,8 @@ logger = logging.getLogger(__name__)
 
 Config = Mapping[str, Any]
 
+_MANY_ACTIONS = 200  # with fewer, a network learns a backbone's features by heart
+
 
 def chosen_from_data(config: Config, run: Run) -> dict[str, Any]:
     """The config, with only those settings left open that take cross-validation."""
@@ -40,8 +43,10 @@ def chosen_from_data(config: Config, run: Run) -> dict[str, Any]:
         affordable_probes,
         _pinned_weights,
         _zoom,
+        _probe_network,
         _time_scales,
         _mirroring,
+        _probe_mirroring,
     )
     for step in steps:
         settings = step(config, run)
@@ -125,6 +130,11 @@ def _zoom(config: Config, run: Run) -> dict[str, Any]:
     return dict.fromkeys(keys, subject_zoom(run.split.train, config["model"].get("reader", "pyav"))) if keys else {}
 
 
+def _probe_network(config: Config, run: Run) -> dict[str, Any]:
+    actions = sum(len(record.actions) for record in run.split.train)
+    return dict.fromkeys(keys_of("probe_network", open_settings(config)), actions >= _MANY_ACTIONS)
+
+
 def _time_scales(config: Config, run: Run) -> dict[str, Any]:
     left_open = open_settings(config)
     if not left_open:
@@ -151,3 +161,13 @@ def _mirroring(config: Config, run: Run) -> dict[str, Any]:
     model = build_model(probed["model"], run.data.class_names)
     run.data.prepare(model, run.split.train)
     return {key: not sides_matter(model.store, name, run.split.train) for key, name in streams.items()}
+
+
+def _probe_mirroring(config: Config, run: Run) -> dict[str, Any]:
+    """As the streams beside it do. Without one that says, left and right are taken to matter."""
+    settings = {}
+    for key in keys_of("probe_mirror", open_settings(config)):
+        streams = setting_at(config, key.rsplit(".", 2)[0]).values()
+        stated = [stream["mirror"] for stream in streams if stream and "mirror" in stream and not is_probe(stream)]
+        settings[key] = bool(stated) and all(stated)
+    return settings

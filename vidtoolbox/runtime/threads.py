@@ -19,15 +19,25 @@ def _lasting_pool(threads: int, _process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads)
 
 
-def map_ahead(work: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
-    """`map` in a shared pool, so `work` must not call this. Unlike the pool's own, it takes items only as needed."""
-    pool, started = _lasting_pool(threads, os.getpid()), deque[Future]()
+def map_ahead(
+    work: Callable[[Any], Any], items: Iterable[Any], threads: int, pool: ThreadPoolExecutor | None = None
+) -> Iterator[Any]:
+    """`map` in a pool, taking items only as needed. The default pool is shared, so its `work` must not call this."""
+    pool, started = pool or _lasting_pool(threads, os.getpid()), deque[Future]()
     for item in items:
         started.append(pool.submit(work, item))
         if len(started) > 8 * threads:
             yield started.popleft().result()
     while started:
         yield started.popleft().result()
+
+
+def share_torch_threads(workers: int) -> None:
+    """Leave the calling thread its part of torch's threads. `torch.set_num_threads` would affect later threads too."""
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(max(torch.get_num_threads() // workers, 1), "openmp")
 
 
 class Prefetch(Iterator[Any]):

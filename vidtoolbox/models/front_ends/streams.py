@@ -100,8 +100,13 @@ class Streams(FrontEnd, StepFeed):
 
     @property
     def networks(self) -> dict[str, Adapter]:
-        """The streams that go through the neck and the heads."""
-        return {name: adapter for name, adapter in self.adapters.items() if not isinstance(adapter, LinearProbe)}
+        """The adapters that go through the neck and the heads."""
+        own = {name: a.network if isinstance(a, LinearProbe) else a for name, a in self.adapters.items()}
+        return {name: adapter for name, adapter in own.items() if adapter is not None}
+
+    def _weight(self, name: str) -> float:
+        """A stream that is both a probe and a network gives each half of its weight."""
+        return self.stream_weights.get(name, 0) / ((name in self.probes) + (name in self.networks))
 
     def init_weights(self) -> None:
         for adapter in self.adapters.values():
@@ -143,7 +148,7 @@ class Streams(FrontEnd, StepFeed):
         encoded = parts["encoded"]
         mask = inputs["mask"].to(encoded.dtype).repeat(encoded.shape[0], 1)[:, None]
         outputs = {"steps": encoded.flatten(0, 1).transpose(1, 2) * mask, "mask": mask}
-        weights = [self.stream_weights.get(name, 0) for name in self.probes]
+        weights = [self._weight(name) for name in self.probes]
         if "probed" in parts and any(weights):
             mean = (parts["probed"] * mask.new_tensor(weights)[:, None, None, None]).sum(dim=0) / sum(weights)
             outputs |= {
@@ -163,7 +168,7 @@ class Streams(FrontEnd, StepFeed):
     def _view_weights(self) -> list[float]:
         """Each view has an equal part of its stream's weight."""
         counts = {name: 1 if self.training else count for name, count in self._view_counts.items()}
-        weights = {name: self.stream_weights.get(name, 0) for name in counts}
+        weights = {name: self._weight(name) for name in counts}
         weights = weights if any(weights.values()) else dict.fromkeys(counts, 1)  # where the probes decide alone
         return [weights[name] / sum(weights.values()) / count for name, count in counts.items() for _ in range(count)]
 

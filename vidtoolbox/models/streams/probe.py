@@ -12,13 +12,14 @@ from torch.nn import functional as F
 from vidtoolbox.errors import require
 from vidtoolbox.features import FeatureStore
 from vidtoolbox.models.streams.regression import Regression
-from vidtoolbox.models.streams.vectors import BackboneStream, backbone_extractor
+from vidtoolbox.models.streams.vectors import BackboneStream, VectorAdapter, backbone_extractor
 from vidtoolbox.ops import spans
 from vidtoolbox.registry import MODELS, Settings
 from vidtoolbox.structures import VideoRecord
 from vidtoolbox.video import VideoInfo
 
 USUAL_C = 0.01
+_NETWORK_DROPOUT = 0.5
 
 Example = tuple[VideoRecord, np.ndarray, np.ndarray]
 """A training video, the time at the middle of each of its clips, and their (clips, channels) features."""
@@ -30,10 +31,18 @@ class LinearProbe(BackboneStream):
 
     It is fitted in one go before the network is trained, and its scores bypass the neck and the heads. With
     `every=None`, one clip is spread over the whole video. A `zoom` above 1 crops each clip to what moves in it,
-    enlarging it at most that much. `c` is the inverse of the regularisation's strength.
+    enlarging it at most that much. `c` is the inverse of the regularisation's strength. With `mirror`, the
+    features are averaged with those of the clip's mirror image, which takes twice as long. With `network`, they also
+    go through the neck and the heads, and that way has half of the stream's weight.
     """
 
-    auto_settings: ClassVar[Mapping[str, str]] = {"every": "probe_interval", "zoom": "subject_zoom", "c": "probe_c"}
+    auto_settings: ClassVar[Mapping[str, str]] = {
+        "every": "probe_interval",
+        "zoom": "subject_zoom",
+        "mirror": "probe_mirror",
+        "network": "probe_network",
+        "c": "probe_c",
+    }
 
     weight: Tensor
     bias: Tensor
@@ -47,11 +56,15 @@ class LinearProbe(BackboneStream):
         span: float = 2.0,
         zoom: float = 1.0,
         c: float = USUAL_C,
+        mirror: bool = False,
+        network: bool = False,
+        width: int = 96,
     ) -> None:
         super().__init__()
         require(c > 0, f"c must be positive, not {c}.")
-        self.extractor, self.c = backbone_extractor(backbone, preprocessing, every, span, zoom), c
+        self.extractor, self.c = backbone_extractor(backbone, preprocessing, every, span, zoom, mirror), c
         self.hold_backbone()
+        self.network = VectorAdapter(self.extractor, width, _NETWORK_DROPOUT) if network else None
         self.register_buffer("weight", torch.zeros(num_classes, *self.extractor.step_shape))
         self.register_buffer("bias", torch.zeros(num_classes))
 

@@ -71,8 +71,7 @@ class BackboneStream(Adapter):
         return _Stage(self)
 
     def _of_clips(self, clips: Tensor) -> Tensor:
-        features = self.backbone(self.backbone.normalize(clips.flatten(0, 1)))["features"]
-        return features.unflatten(0, clips.shape[:2])
+        return self.extractor.run(self.backbone, clips.flatten(0, 1)).unflatten(0, clips.shape[:2])
 
 
 class _Stage(nn.Module):
@@ -85,10 +84,16 @@ class _Stage(nn.Module):
 
 
 def backbone_extractor(
-    backbone: Settings, preprocessing: Settings | None, every: float | None, span: float, zoom: float
+    backbone: Settings,
+    preprocessing: Settings | None,
+    every: float | None,
+    span: float,
+    zoom: float,
+    mirror: bool = False,
 ) -> BackboneExtractor:
     settings = {key: value for key, value in backbone.items() if key not in ("pretrained", "embed")}
-    return BackboneExtractor(*build_backbone(backbone, preprocessing), every, span, zoom, settings, fast.for_inference)
+    built = build_backbone(backbone, preprocessing)
+    return BackboneExtractor(*built, every, span, zoom, settings, fast.for_inference, mirror)
 
 
 @MODELS.register_module()
