@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from vidtoolbox.structures import Event, Prediction, VideoResult
     from vidtoolbox.video import open_video
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 __all__ = [
     "Event",
     "Metrics",

@@ -23,3 +23,8 @@ def test_a_small_gain_counts_only_where_there_are_errors_enough_to_show_it(monke
 
 def test_a_probe_that_clearly_does_harm_is_dropped_however_few_the_cases(monkeypatch):
     assert chosen(monkeypatch, 20, lambda motion, looks, probe: motion) == {"motion"}
+
+
+@pytest.mark.parametrize(("harm", "kept"), [(0.01, {"motion", "probe"}), (0.2, {"probe"})])
+def test_the_network_that_stays_beside_a_probe_counts_unless_it_does_harm(monkeypatch, harm, kept):
+    assert chosen(monkeypatch, 1000, lambda motion, looks, probe: (0.8 - harm * (probe < 1)) * bool(probe)) == kept

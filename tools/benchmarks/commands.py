@@ -10,6 +10,7 @@ import inputs
 from measuring import candidates, print_markdown, run
 
 import vidtoolbox
+from vidtoolbox.demo.footage import make_clips
 
 
 def _command(*arguments: object) -> tuple[float, float]:
@@ -51,30 +52,62 @@ def time_commands(folder: Path) -> None:
             f"`predict`, tdn_tiny, {count:,} videos": ["predict", tiny, data, "--out", out / f"{count}.csv"],
         }
     ten = ["--data", inputs.class_folders(folder, 10), "--subset", "all"]
+    forty = make_clips(out / "clips", train=10, val=1)
     jobs |= {
         "`test`, tdn_tiny, 10 videos": ["test", tiny, *ten],
         "`report`, tdn_tiny, 10 videos": ["report", tiny, *ten, "--out", out / "report.html"],
         "`export`, tdn_tiny": ["export", tiny, "--out", out / "tiny.onnx"],
+        "`browse`, tdn_tiny, 10 videos": ["browse", "tdn_tiny", *ten[:2], "--out", out / "samples.html"],
+        "`cross-validate`, tdn_tiny, 5 folds of 10 steps, 40 videos": [
+            *("cross-validate", "tdn_tiny", "--data", forty, "--work-dir", out / "folds"),
+            *("--cfg-options", "train_cfg.max_iters=10"),
+        ],
         "`convert`, C3D": ["convert", "c3d_ucf101", _c3d_checkpoint(folder), "--out", out / "c3d.safetensors"],
     }
     sizes = {
         "tdn": [(240, 1), (1080, 10), (2160, 2)],
         "windows": [(240, 1), (1080, 10)],
         "detect": [(240, 1), (1080, 60), (2160, 2)],
+        "spot": [(240, 1), (1080, 60)],
+        "segment": [(240, 1), (1080, 60)],
     }
     for name, videos in sizes.items():
         for height, length in videos:
             job: list[object] = ["predict", inputs.model(folder, name), inputs.video(folder, height, length)]
             jobs[f"`predict`, {inputs.MODELS[name][0]}, {length} s of {height}p"] = job
+    jobs |= _further_jobs(folder, out)
     rows = [(title, _command(*arguments)[0]) for title, arguments in jobs.items()]
     long, brief = str(inputs.video(folder, 240, 7200)), str(inputs.video(folder, 1080, 10))
     detector = str(inputs.model(folder, "detect"))
     for title, code in {
         "`open_video` and three far frames, 2 h of 240p": f"vidtoolbox.open_video({long!r}).read([9, 100000, -1])",
         "`load` and `predict`, detect, 10 s of 1080p": f"vidtoolbox.load({detector!r}).predict({brief!r})",
+        "The same from its frames, as an array": (
+            f"vidtoolbox.load({detector!r}).predict(vidtoolbox.open_video({brief!r}).read(range(300)), fps=30)"
+        ),
     }.items():
         rows.append((title, run(sys.executable, "-c", f"import vidtoolbox; {code}")[0]))
     print_markdown(["Command", "Seconds"], rows)
+
+
+def _further_jobs(folder: Path, out: Path) -> dict[str, list[object]]:
+    """Exports, live video and the pretrained models, each on a small input and a larger one."""
+    detector, exported, words = inputs.model(folder, "detect"), out / "detect.onnx", out / "words.safetensors"
+    jobs: dict[str, list[object]] = {
+        "`export`, detect": ["export", detector, "--out", exported],
+        "`from-text`": ["from-text", "walking", "running", "--out", words],
+    }
+    for height, length in ((240, 1), (720, 20)):
+        video, size = inputs.video(folder, height, length), f"{length} s of {height}p"
+        jobs |= {
+            f"`predict`, detect as ONNX, {size}": ["predict", exported, video],
+            f"`watch`, detect, {size}": ["watch", detector, video],
+            f"`predict`, a model from words, {size}": ["predict", words, video],
+            f"`search --text`, {size}": ["search", video, "--text", "a red ball"],
+            f"`search --like`, {size}": ["search", video, "--like", f"{video}@0-1"],
+            f"`features`, V-JEPA 2, {size}": ["features", "classify", video, "--stream", "vjepa", "--out", out / size],
+        }
+    return jobs
 
 
 def _c3d_checkpoint(folder: Path) -> Path:

@@ -14,6 +14,7 @@ from typing import Any
 
 import inputs
 import numpy as np
+import pretrained
 import torch
 from gpu_networks import Comparison, timed
 from measuring import candidates, print_markdown, run
@@ -57,11 +58,25 @@ def networks(folder: Path, device: torch.device, chosen: dict[str, Any]) -> Iter
         yield f"{title} training from files, batches of {batches[0]}", *both.training(video, batches[0], steps)
 
 
+def pretrained_features(folder: Path, device: torch.device, length: int) -> Row:
+    """It also checks that the device's features are the CPU's."""
+    video, brief = inputs.video(folder, 240, length), inputs.video(folder, 240, 1)
+    ours = pretrained.ours(device=device)
+    here, there = (np.ravel(work(brief)) for work in (pretrained.ours(), ours))  # type: ignore[call-overload]
+    assert np.corrcoef(here, there)[0, 1] > 0.98, f"V-JEPA 2's features differ between the CPU and {device}"
+    rates = [length / timed(partial(work, video), 1, 1) for work in (pretrained.usual(torch.float32, device), ours)]
+    return "V-JEPA 2's features from a file, clips a second", rates[0], rates[1]
+
+
+def _best_score(result: vidtoolbox.VideoResult) -> float:
+    return float(result.found.score.max(initial=0))
+
+
 def check_predictions(folder: Path, device: torch.device) -> None:
     video = inputs.video(folder, 240, 4)
-    for name in ("c3d_tiny", "detect"):
+    for name in ("c3d_tiny", "detect", "spot", "segment"):
         path = inputs.model(folder, name)
-        here, there = (vidtoolbox.load(path, str(where)).analyse(video).found.score[0] for where in ("cpu", device))
+        here, there = (_best_score(vidtoolbox.load(path, str(where)).analyse(video)) for where in ("cpu", device))
         assert abs(here - there) < 0.02, f"{name}: the best score is {here} on the CPU and {there} on {device}"
 
 
@@ -82,6 +97,7 @@ def main() -> None:
         os.environ["VIDTOOLBOX_CACHE"] = scratch
         check_predictions(Path(scratch), device)
         rows = [*networks(Path(scratch), device, REHEARSAL if args.rehearse else NETWORKS), *suppression(xp)]
+        rows.append(pretrained_features(Path(scratch), device, 1 if args.rehearse else 120))
     print_markdown(["Work", "Plain or NumPy", "Ours", "Ratio"], [(*row, row[2] / row[1]) for row in rows])
 
 

@@ -2,15 +2,18 @@
 
 import os
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 
+from vidtoolbox import open_video
 from vidtoolbox.config import load_config
 from vidtoolbox.inference.model_file import save_model
 from vidtoolbox.models import build_model
+from vidtoolbox.video.writing import write_video
 
 SIZES = {240: 320, 720: 1280, 1080: 1920, 2160: 3840}
 _DETECT: dict = {
@@ -23,6 +26,10 @@ _DETECT: dict = {
     "model.streams.vjepa": None,
     "model.class_strides": None,
 }
+_STEPS: dict = {"model.rate": 30, "model.neck.layers": 6, "model.calibration": None}
+_SPOT: dict = _STEPS | {"model.streams.motion": {"gap": 0.001, "mirror": True}, "model.min_score": 0.3}
+_SEGMENT: dict = _STEPS | {key: value for key, value in _DETECT.items() if "streams" in key or key == "model.rate"}
+VJEPA: dict = {"type": "Pretrained", "name": "facebook/vjepa2-vitl-fpc16-256-ssv2", "frames": 16, "crop_size": 128}
 MODELS: dict[str, tuple[str, dict]] = {
     "tdn": ("tdn_svw", {"model.backbone.pretrained": None}),
     "c3d": ("c3d_ucf101", {"model.backbone.pretrained": None}),
@@ -30,6 +37,8 @@ MODELS: dict[str, tuple[str, dict]] = {
     "tdn_tiny": ("tdn_tiny", {}),
     "c3d_tiny": ("c3d_tiny", {}),
     "detect": ("detect", _DETECT),
+    "spot": ("spot", _SPOT),
+    "segment": ("segment", _SEGMENT | {"model.decoder.change_cost": 4}),
 }
 
 
@@ -69,6 +78,19 @@ def video(folder: Path, height: int, length: int) -> Path:
                 cv2.circle(picture, centre, height // 12, (40 * shape, 250 - 40 * shape, 128), -1)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))  # type: ignore[arg-type]
         container.mux(stream.encode(None))
+    return path
+
+
+def mostly_still(folder: Path) -> Path:
+    """Five seconds of the 720p video, and then fifteen of its next frame with a little noise."""
+    path = folder / "720p_still.mp4"
+    if not path.exists():
+        rng = np.random.default_rng(0)
+        with open_video(video(folder, 720, 10)) as source:
+            moving = source.read(range(151))
+        grain = rng.integers(0, 6, (784, 1280, 3), dtype=np.uint8)
+        still = (cv2.add(moving[-1], grain[rng.integers(64) :][:720]) for _ in range(449))
+        write_video(path, chain(moving, still), np.arange(601) / 30)
     return path
 
 

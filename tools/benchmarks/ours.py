@@ -18,9 +18,17 @@ from vidtoolbox.models import ClipLabels, fast
 from vidtoolbox.postprocess import SoftNMS
 from vidtoolbox.structures import Action, Segments, VideoRecord
 
+_ERRORS = {"auto": 1e-4, "bfloat16": 0.01, "int8": 0.04}
+
 
 def _loaded(folder: Path, name: str, precision: str = "auto") -> Any:
-    return vidtoolbox.load(inputs.model(folder, name), "cpu", options={"model.precision": precision})
+    """Untrained weights have no score to keep, so int8 is calibrated here without the check that `quantize` makes."""
+    options = {} if precision == "int8" else {"model.precision": precision}
+    predictor = vidtoolbox.load(inputs.model(folder, name), "cpu", options=options)
+    if precision == "int8":
+        ranges = fast.int8.measure_ranges(predictor.model.backbone, [_clips(predictor.model, 1)])
+        predictor.model.use_int8({f"backbone.{layer}": values for layer, values in ranges.items()})
+    return predictor
 
 
 def _clips(model: Any, count: int) -> torch.Tensor:
@@ -33,8 +41,8 @@ def inference(folder: Path, name: str, count: int, precision: str = "auto") -> f
     clips = _clips(predictor.model, count)
     with torch.inference_mode():
         ours, plain = (model.front_end(clips)["features"] for model in (predictor.fast_model, predictor.model))
-        assert (ours - plain).norm() < (1e-2 if precision == "bfloat16" else 1e-4) * plain.norm()
-        return seconds(lambda: predictor.fast_model.front_end(clips), warm_up=2) / count
+        assert (ours - plain).norm() < _ERRORS[precision] * plain.norm()
+        return seconds(lambda: predictor.fast_model.front_end(clips), warm_up=4) / count
 
 
 def training(folder: Path, name: str, count: int, precision: str = "auto") -> float:
@@ -46,11 +54,11 @@ def training(folder: Path, name: str, count: int, precision: str = "auto") -> fl
         backbone(backbone.normalize(clips))["features"].mean().backward()
         optimiser.step()
 
-    return seconds(step, 3) / count
+    return seconds(step, 3, warm_up=3) / count  # the heap grows in the first steps
 
 
-def file_to_segments(folder: Path, name: str) -> float:
-    predictor, video = _loaded(folder, name), inputs.video(folder, 720, 20)
+def file_to_segments(folder: Path, name: str, precision: str = "auto") -> float:
+    predictor, video = _loaded(folder, name, precision), inputs.video(folder, 720, 20)
     return seconds(lambda: predictor.predict(video), 1 if name == "windows" else 5)
 
 
@@ -78,6 +86,13 @@ def soft_nms(_folder: Path) -> float:
     return seconds(lambda: SoftNMS(k=200)(found, 600), 21)
 
 
+def soft_nms_of_hours(_folder: Path, hours: int) -> float:
+    """As in `detect`, which keeps every segment: five candidates a second, in 20 classes."""
+    table = candidates(18_000 * hours, 3600 * hours)
+    found = Segments(segment=table[:, :2], score=table[:, 2], label=np.arange(len(table)) % 20)
+    return seconds(lambda: SoftNMS(k=None)(found, 3600 * hours), 3)
+
+
 def average_precision(_folder: Path) -> list[float]:
     truth, found = detections()
     records = [
@@ -102,6 +117,9 @@ if __name__ == "__main__":
             "tdn_training_bfloat16": lambda folder: training(folder, "tdn", 2, "bfloat16"),
             "tdn_inference_bfloat16": lambda folder: inference(folder, "tdn", 1, "bfloat16"),
             "c3d_inference_bfloat16": lambda folder: inference(folder, "windows", CLIPS, "bfloat16"),
+            "tdn_inference_int8": lambda folder: inference(folder, "tdn", 1, "int8"),
+            "c3d_inference_int8": lambda folder: inference(folder, "windows", CLIPS, "int8"),
+            "windows_int8": lambda folder: file_to_segments(folder, "windows", "int8"),
             "tdn_inference": lambda folder: inference(folder, "tdn", 1),
             "tdn_training": lambda folder: training(folder, "tdn", 2),
             "windows": lambda folder: file_to_segments(folder, "windows"),
@@ -110,6 +128,8 @@ if __name__ == "__main__":
             "loading_uncached": lambda folder: loading(folder, 1, cache_gb=0),
             "loading_again": lambda folder: loading(folder, 2),
             "soft_nms": soft_nms,
+            "soft_nms_2_hours": lambda folder: soft_nms_of_hours(folder, 2),
+            "soft_nms_18_hours": lambda folder: soft_nms_of_hours(folder, 18),
             "average_precision": average_precision,
         }
     )

@@ -69,14 +69,14 @@ def operating_points(judged: Segments, truth_count: int) -> list[OperatingPoint]
     return [OperatingPoint(*row) for row in table.round(4).tolist()]
 
 
-def default_threshold(judged: Segments, truth_count: int) -> float:
+def default_threshold(judged: Segments, points: Sequence[OperatingPoint]) -> float:
     """Half the best F1, which is where F1 peaks for calibrated scores (Lipton, Elkan and Naryanaswamy, 2014).
 
     Unlike the score at which F1 happened to peak, it does not hang on one prediction. It is lowered to that score
     where calibration has left it under, so the right predictions that gave the best F1 are always shown. Actions
     score lower in new places, so it is then lowered as far as that adds no false alarm.
     """
-    if not (points := operating_points(judged, truth_count)):
+    if not points:
         return 0.0
 
     def f1(point: OperatingPoint) -> float:

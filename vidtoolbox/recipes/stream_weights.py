@@ -72,6 +72,11 @@ class OpenStreams:
                 break
             chosen = best
 
+        # Where only probes have weight, the first network stays in the model and is paid for, so it need not gain.
+        if not any(chosen[: len(self.networks)]):
+            with_network = mixed(chosen, 0, _SHARES[0])
+            chosen = with_network if score(with_network) > score(chosen) - _CLEAR_GAIN else chosen
+
         # A pretrained model is known for holding up in new places, which few cases, or few errors, cannot show. So the
         # first probe then counts for half, unless that is worse by more than the score's standard error.
         if self.probes and (cases < FEWEST_CASES or has_few_errors(chosen)) and not chosen[len(self.networks)]:
