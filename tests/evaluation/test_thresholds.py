@@ -16,16 +16,12 @@ def judged(scores, right):
     return Segments(score=np.asarray(scores, float), right=np.asarray(right, bool))[order]
 
 
-def threshold_of(found, truths):
-    return default_threshold(found, operating_points(found, truths))
-
-
 def test_right_detections_that_score_low_are_shown():
-    assert 0.05 < threshold_of(judged([0.12, 0.11, 0.05, 0.02], [1, 1, 0, 0]), 2) <= 0.11
+    assert 0.05 < default_threshold(judged([0.12, 0.11, 0.05, 0.02], [1, 1, 0, 0]), 2) <= 0.11
 
 
 def test_the_threshold_is_at_the_low_end_of_a_gap_between_right_and_wrong():
-    assert threshold_of(judged([0.9, 0.88, 0.123, 0.02], [1, 1, 0, 0]), 2) == 0.13
+    assert default_threshold(judged([0.9, 0.88, 0.123, 0.02], [1, 1, 0, 0]), 2) == 0.13
 
 
 @pytest.mark.parametrize("seed", range(50))
@@ -36,9 +32,9 @@ def test_the_default_threshold_never_hides_all_that_is_right_and_the_others_give
     right = found.fields["right"]
     truths = int(right.sum() + rng.integers(1, 9))
     points = operating_points(found, truths)
-    assert threshold_of(found, truths) <= 0.5
+    assert default_threshold(found, truths) <= 0.5
     if right.any():
-        assert right[found.score >= threshold_of(found, truths)].any()
+        assert right[found.score >= default_threshold(found, truths)].any()
         recall, precision = rng.uniform(0.01, 1) * right.sum() / truths, rng.uniform(0.01, 1) * points[-1].precision
         assert right[found.score >= threshold_for(points, recall, None)].sum() / truths >= recall - 1e-4
         assert right[found.score >= threshold_for(points, None, precision)].mean() >= precision - 1e-4
@@ -86,3 +82,9 @@ def test_two_metrics_of_one_kind_are_both_given(comparison):
     assert values["mAP"] == pytest.approx({"0.5": 11 / 12})
     assert values["DetectionMAP_2"]["mAP"] == pytest.approx({"0.7": 5 / 12})
     assert headline(values)["DetectionMAP_2/average_mAP"] == pytest.approx(5 / 12)
+
+
+def test_the_default_threshold_takes_as_many_false_alarms_as_chance_could_hide():
+    wrong = np.arange(40, 0, -4) / 100 + 0.005
+    found = judged([0.9] * 100 + wrong.tolist(), [1] * 100 + [0] * 10)
+    assert default_threshold(found, 100) == 0.21  # five of them cost 0.024 of F1, and six cost 0.029

@@ -46,15 +46,14 @@ def at_threshold(
         "threshold": threshold,
         "seconds": seconds,
         **rates(*table.sum(axis=0).tolist()),
-        "best_f1": _best_f1(judged, int(truth_counts.sum())),
+        "best_f1": float(_f1(judged, int(truth_counts.sum()), judged.score).max(initial=0)),
         "per_class": per_class,
     }
 
 
-def _best_f1(judged: Segments, truth_count: int) -> float:
-    shown = np.searchsorted(-judged.score, -judged.score, side="right")  # equal scores are shown together
-    found = np.cumsum(judged.fields["right"])[shown - 1]
-    return float((2 * found / (shown + truth_count)).max(initial=0))
+def _f1(judged: Segments, truth_count: int, thresholds: np.ndarray) -> np.ndarray:
+    shown = np.searchsorted(-judged.score.astype(np.float64), -thresholds, side="right")
+    return 2 * np.append(0, np.cumsum(judged.fields["right"]))[shown] / (shown + truth_count)
 
 
 def operating_points(judged: Segments, truth_count: int) -> list[OperatingPoint]:
@@ -69,23 +68,22 @@ def operating_points(judged: Segments, truth_count: int) -> list[OperatingPoint]
     return [OperatingPoint(*row) for row in table.round(4).tolist()]
 
 
-def default_threshold(judged: Segments, points: Sequence[OperatingPoint]) -> float:
+def default_threshold(judged: Segments, truth_count: int) -> float:
     """Half the best F1, which is where F1 peaks for calibrated scores (Lipton, Elkan and Naryanaswamy, 2014).
 
     Unlike the score at which F1 happened to peak, it does not hang on one prediction. It is lowered to that score
     where calibration has left it under, so the right predictions that gave the best F1 are always shown. Actions
-    score lower in new places, so it is then lowered as far as that adds no false alarm.
+    score lower in new places, so it is then lowered for as long as that costs less F1 than chance could.
     """
-    if not points:
+    if not judged.fields["right"].any():
         return 0.0
-
-    def f1(point: OperatingPoint) -> float:
-        return 2 * point.precision * point.recall / max(point.precision + point.recall, 1e-9)
-
-    best = max(points, key=f1)
-    threshold = min(round(f1(best) / 2, 2), best.threshold)
-    next_wrong = judged.score[~judged.fields["right"] & (judged.score < threshold)].max(initial=0)
-    return min(threshold, (math.floor(next_wrong * 100) + 1) / 100)
+    at_scores = _f1(judged, truth_count, judged.score)
+    best_score = math.floor(float(judged.score[at_scores.argmax()]) * 1e4) / 1e4
+    highest = min(round(float(at_scores.max()) / 2, 2), best_score)
+    thresholds = np.append(highest, np.arange(math.ceil(highest * 100) - 1, 0, -1) / 100)
+    f1 = _f1(judged, truth_count, thresholds)
+    half_a_standard_error = 0.25 / math.sqrt(truth_count)  # of a share, at its largest
+    return float(thresholds[np.logical_and.accumulate(f1 >= f1[0] - half_a_standard_error)].min())
 
 
 def threshold_for(points: Sequence[OperatingPoint], recall: float | None, precision: float | None) -> float:

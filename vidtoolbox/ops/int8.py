@@ -80,12 +80,13 @@ class Conv:
         ops, settings = torch.ops.onednn, (self._bias, *self._geometry, *grid, None)
         if added is None:
             return Codes(ops.qconv_pointwise.default(*self._operands(x), *settings, "none", [], ""), grid)
-        after = *added.grid, "sum", 1.0, "none", [], ""
+        after: tuple[object, ...] = *added.grid, "sum", 1.0, "none", [], ""
         return Codes(ops.qconv2d_pointwise.binary(*self._operands(x), added.values, *settings, *after), grid)
 
-    def to_floats(self, x: Codes, dtype: torch.dtype, relu: bool) -> Tensor:
-        settings = self._bias, *self._geometry, 1.0, 0, dtype, "relu" if relu else "none", [], ""
-        return torch.ops.onednn.qconv_pointwise.default(*self._operands(x), *settings)
+    def to_floats(self, x: Codes, dtype: torch.dtype) -> Tensor:
+        """With a ReLU."""
+        settings = self._bias, *self._geometry, 1.0, 0, dtype
+        return torch.ops.onednn.qconv_pointwise.default(*self._operands(x), *settings, "relu", [], "")
 
 
 class Linear:

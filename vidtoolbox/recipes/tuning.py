@@ -48,7 +48,6 @@ def tune(config: Config, folds: Sequence[Fold]) -> Tuning:
         fitted = POST_PROCESSORS.find(task.calibration).fit(task.judged(pooled(folds, weights)))
         settings[key] = calibration = {"type": task.calibration, **fitted}
     comparison = pooled(folds, weights, calibration)
-    judged = task.judged(comparison)
-    points = operating_points(judged, len(task.truth(comparison)))
-    settings |= dict.fromkeys(keys_of("threshold", left_open), default_threshold(judged, points))
-    return Tuning(settings, calibration, points)
+    judged, truth_count = task.judged(comparison), len(task.truth(comparison))
+    settings |= dict.fromkeys(keys_of("threshold", left_open), default_threshold(judged, truth_count))
+    return Tuning(settings, calibration, operating_points(judged, truth_count))

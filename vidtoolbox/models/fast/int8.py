@@ -72,7 +72,7 @@ def exchange(fused: Backbone, dtype: torch.dtype) -> Backbone:
         return twin
     for name, ranges in fused.int8_ranges.items():
         unit = twin.get_submodule(name)
-        kind = _ConvPool if isinstance(unit, FusedConvPool) else _ConvNorm
+        kind: type[_Unit] = _ConvPool if isinstance(unit, FusedConvPool) else _ConvNorm
         twin.set_submodule(name, kind(unit, *(Grid.spanning(*column) for column in ranges.T.tolist())))
     for module in twin.modules():
         if isinstance(module, Block) and isinstance(module.first, _ConvNorm) and list(module.temporal.children()):
@@ -106,7 +106,7 @@ class _ConvNorm(_Unit):
     def forward(self, x: Tensor | Codes, shortcut: Codes | None = None) -> Tensor | Codes:
         codes = Codes.of(x, self.takes)
         if self.float_dtype is not None:  # a block's first unit, which has a ReLU
-            return self.conv.to_floats(codes, self.float_dtype, relu=True)
+            return self.conv.to_floats(codes, self.float_dtype)
         return self.conv.to_codes(codes, self.gives, shortcut)
 
 
