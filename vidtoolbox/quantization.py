@@ -17,7 +17,7 @@ from vidtoolbox.inference.model_file import read_model_file, write_model_file
 from vidtoolbox.inference.predictor import Predictor, load
 from vidtoolbox.inference.scoring import Scorer, analyse_shared, labelled_videos
 from vidtoolbox.models import VideoModel
-from vidtoolbox.models.fast.int8 import measure_ranges
+from vidtoolbox.models.fast.int8 import int8_layers, measure_ranges
 from vidtoolbox.models.weights import State
 from vidtoolbox.ops import int8
 from vidtoolbox.outputs.ownership import OutputGuard
@@ -46,7 +46,7 @@ def quantize(
     Raises `VidtoolboxError`, and writes nothing, if int8 moves the model's main score by over 0.005.
     """
     out, guard = Path(out).expanduser(), OutputGuard(overwrite, [model_path(model)])
-    require(out.suffix == ".safetensors", f"The copy is a .safetensors file, not {out}.")
+    require(out.suffix == ".safetensors", f"The copy's name must end in .safetensors, unlike {out}.")
     guard.check([out])
     require(int8.is_usable(), "int8 needs a processor with AVX-512 VNNI, and torch 2.8 or later.")
     card, state, earlier_ranges = read_model_file(model)
@@ -57,16 +57,19 @@ def quantize(
         "Only data.* settings can be changed here, since the model is checked as it is saved.",
     )
     original = load(model, "cpu", options=options)
+    require(
+        any(map(int8_layers, original.model.backbones_in_auto().values())),
+        "This model has nothing to run in int8, which takes a TDN, C3D or Pretrained backbone whose precision is auto. "
+        "A recipe's model has none if training kept only its motion stream.",
+    )
     scored = labelled_videos(original, subset)
     if (cases := sum(len(record.labels) for record in scored)) < FEWEST_CASES:
-        raise DataError(
-            f"The scored videos have {cases} labels, and it takes {FEWEST_CASES} to check int8. "
-            "To check it on the training videos too, add --subset all."
-        )
+        mend = "Label more videos." if subset == "all" else "To check it on the training videos too, add --subset all."
+        raise DataError(f"Checking int8 takes {FEWEST_CASES} labelled clips or actions, and there are {cases}. {mend}")
     scored_paths = {record.path for record in scored}
     others = [record for record in labelled_videos(original, "all") if record.path not in scored_paths]
     ranges = _ranges(original.model, others or scored)
-    require(ranges, "This model has nothing to run in int8: that takes a TDN, C3D or Pretrained backbone.")
+    require(ranges, "No clip could be measured, so there is nothing to check.")
 
     quantized = load(model, "cpu", options=options)
     quantized.model.use_int8(ranges)

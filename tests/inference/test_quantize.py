@@ -100,7 +100,8 @@ def test_nothing_is_written_if_the_score_moves(tmp_path, monkeypatch, many_clips
 def test_what_cannot_be_checked_or_quantized_is_refused(tmp_path, cli, clips, many_clips):
     model, out = saved(tmp_path, clips), tmp_path / "q.safetensors"
     assert "--subset all" in cli("quantize", model, "--data", clips, "--out", out).err
+    assert "Label more" in cli("quantize", model, "--data", clips, "--out", out, "--subset", "all").err
     assert "never replaced" in cli("quantize", model, "--data", many_clips, "--out", model, "--overwrite").err
     model = saved(tmp_path, clips, "StepRecognizer", streams=dict(motion=dict(type="MotionEncoder")))
-    assert "nothing to run in int8" in cli("quantize", model, "--data", many_clips, "--out", out).err
+    assert "nothing to run in int8" in cli("quantize", model, "--data", clips, "--out", out).err
     assert not out.exists()

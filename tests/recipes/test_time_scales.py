@@ -90,3 +90,9 @@ def test_all_of_397_repetitions_in_ten_minutes_are_found(tmp_path):
     assert values["at_threshold"]["found"] == 397
     capped = {"model.post_processors.0.k": 200, "model.post_processors.0.per_minute": 20}  # as format 1 models are
     assert len(vidtoolbox.load(tmp_path / "run", options=capped).predict(tmp_path / "val_0.npy")) >= 397
+
+
+def test_quick_effort_makes_fewer_passes_and_one_fold_is_enough_for_plenty_of_labels():
+    full, quick = (Recipe(3, 40, 1, effort=effort, quick_passes=25, one_fold_from=200) for effort in ("full", "quick"))
+    assert (full.iterations(80, 8), quick.iterations(80, 8)) == (400, 250)
+    assert (full.fold_count(500), quick.fold_count(199), quick.fold_count(200)) == (3, 3, 1)

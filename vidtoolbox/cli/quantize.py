@@ -7,8 +7,8 @@ from vidtoolbox.cli import arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a model file")
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE.safetensors")
+    parser.add_argument("model", help="a model file, or the work folder that holds it")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.safetensors", help="where the copy goes")
     arguments.add_overwrite(parser)
     arguments.add_data(parser)
     arguments.add_subset(parser)

@@ -1,5 +1,6 @@
 """The one kind of model: a front end, perhaps a neck, named heads, a decoder and post-processors."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -25,6 +26,8 @@ from vidtoolbox.readouts.base import Rows
 from vidtoolbox.registry import MODELS, Settings
 from vidtoolbox.runtime.precision import PRECISIONS
 from vidtoolbox.tasks import Task, task_named
+
+logger = logging.getLogger(__name__)
 
 Labels = Mapping[str, Tensor]
 Mixture = Sequence[tuple[float, Labels]]
@@ -88,6 +91,7 @@ class VideoModel(nn.Module, ModelCore):
             latency=latency,
         )
         self._check_class_count("model", num_classes)
+        require(precision != "int8", "int8 must be checked on a model's own videos first: run `vidtoolbox quantize`.")
         require_choice("precision", precision, PRECISIONS)
         self.arrays = arrays
         self.front_end = MODELS.build_as(FrontEnd, front_end, reader=reader, num_classes=len(self.class_names))
@@ -173,8 +177,11 @@ class VideoModel(nn.Module, ModelCore):
 
     def use_int8(self, ranges: State) -> None:
         """Where the processor suits it. `ranges` are by backbone and layer."""
+        if ranges and not (self.device.type == "cpu" and int8.is_usable()):
+            logger.info("This model is quantized, but int8 needs a CPU with AVX-512 VNNI, so it runs as the original.")
+            return
         for name, backbone in self.backbones_in_auto().items():
-            if (own := entries_under(f"{name}.", ranges)) and self.device.type == "cpu" and int8.is_usable():
+            if own := entries_under(f"{name}.", ranges):
                 backbone.precision, backbone.int8_ranges = "int8", own
 
     def part(self, name: str) -> nn.Module:

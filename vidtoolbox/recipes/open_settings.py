@@ -24,6 +24,7 @@ class Recipe:
     max_iters: int = 6000
     effort: str = "full"  # "quick" leaves out the linear probes, with their large downloads
     quick_passes: float | None = None  # in place of `passes`, where the effort is "quick"
+    one_fold_from: int | None = None  # labels, from which "quick" trains one fold, since that has enough to score
     clip_seconds: Mapping[str, float] = field(default_factory=dict)  # what each probe's clip costs one core in float32
 
     def __post_init__(self) -> None:
@@ -33,6 +34,10 @@ class Recipe:
     def iterations(self, samples: float, batch_size: int) -> int:
         passes = self.quick_passes if self.effort == "quick" and self.quick_passes else self.passes
         return int(min(max(passes * samples / batch_size, self.min_iters), self.max_iters))
+
+    def fold_count(self, labels: int) -> int:
+        has_plenty = self.one_fold_from is not None and labels >= self.one_fold_from
+        return min(self.folds, 1) if self.effort == "quick" and has_plenty else self.folds
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> "Recipe":

@@ -52,7 +52,8 @@ def train(
 
 
 def _choose(given: Mapping[str, Any], run: Run, digest: str) -> Choices:
-    config, count = chosen_from_data(given, run), Recipe.of(given).folds
+    config = chosen_from_data(given, run)
+    count = Recipe.of(given).fold_count(sum(len(record.labels) for record in run.split.train))
     plain = with_settings(config, untuned(config))
     if not (count and needs_folds(config)):
         return Choices.of(plain, data=digest)

@@ -38,7 +38,7 @@ def measure_ranges(backbone: Backbone, batches: Iterable[Tensor]) -> State:
             return
         ranges[name] = torch.stack(torch.aminmax(torch.cat([ranges.get(name, seen), seen]), dim=0))
 
-    hooks = [layer.register_forward_hook(partial(observe, name)) for name, layer in _layers(backbone).items()]
+    hooks = [layer.register_forward_hook(partial(observe, name)) for name, layer in int8_layers(backbone).items()]
     try:
         with torch.inference_mode():
             for clips in batches if hooks else ():
@@ -49,7 +49,7 @@ def measure_ranges(backbone: Backbone, batches: Iterable[Tensor]) -> State:
     return ranges
 
 
-def _layers(backbone: Backbone) -> dict[str, nn.Module]:
+def int8_layers(backbone: Backbone) -> dict[str, nn.Module]:
     """Those that may run in int8. The first layer is not one: it gains little, and all else rests on it."""
     if isinstance(backbone, Pretrained):
         # A layer that narrows follows an activation, whose rare large values would leave no steps for the others.
