@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import connected_components
 
+from vidtoolbox.splits import likeness
 from vidtoolbox.splits.folds import make_folds
 from vidtoolbox.splits.holdout import hold_out
 from vidtoolbox.splits.seen import Seen
@@ -95,3 +97,12 @@ def test_stretches_of_time_keep_a_gap_and_a_model_knows_which_it_has_seen(seed):
     unseen = seen.unseen_stretches(record, 600)
     assert not any(stretch in seen for stretch in unseen)
     assert sum(len(stretch.actions) for stretch in unseen) >= sum(len(stretch.actions) for stretch in held)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_chains_are_the_connected_sets_however_many_rows_are_taken_at_once(monkeypatch, seed):
+    monkeypatch.setattr(likeness, "_ROWS_AT_ONCE", 7)
+    angles = np.random.default_rng(seed).uniform(0, 3, 60)
+    vectors = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    expected = connected_components(vectors @ vectors.T >= 0.998)[1]
+    assert likeness.chains(vectors, 0.998).tolist() == expected.tolist()

@@ -17,6 +17,7 @@ from vidtoolbox.video import open_video
 _MOMENTS = np.linspace(0.1, 0.9, 5)
 _SIDE, _MOTION_SIDE, _BINS = 48, 12, 16
 _SAME_MOTION = 0.9
+_ROWS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,16 @@ def chains(vectors: np.ndarray, least_likeness: float) -> np.ndarray:
     """Numbers the sets of unit vectors that are linked, directly or through others, by a product this high."""
     from scipy import sparse  # slow to import
 
-    blocks = (vectors[first : first + 1024] @ vectors.T for first in range(0, len(vectors), 1024))
-    links = sparse.vstack([sparse.csr_array(block >= least_likeness) for block in blocks])
-    return sparse.csgraph.connected_components(links, directed=False)[1]
+    numbers = np.arange(len(vectors))
+    for first in range(0, len(vectors), _ROWS_AT_ONCE):
+        # Only links between sets are kept, or many videos from one camera would give a link for every pair.
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        ones, others = np.nonzero((vectors[rows] @ vectors.T >= least_likeness) & (numbers[rows, None] != numbers))
+        links = sparse.coo_array(
+            (np.ones(len(ones), bool), (numbers[rows][ones], numbers[others])), (len(numbers),) * 2
+        )
+        numbers = sparse.csgraph.connected_components(links, directed=False)[1][numbers]
+    return np.unique(numbers, return_inverse=True)[1]
 
 
 def _colours(frames: np.ndarray) -> np.ndarray:
