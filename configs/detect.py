@@ -23,5 +23,11 @@ model = dict(
 train_dataloader = dict(batch_size=8, sampler=dict(type="ClassBalancedSampler"), dataset=dict(length="auto"))
 train_cfg = dict(max_iters="auto")
 recipe = dict(
-    folds=3, passes=40, quick_passes=25, one_fold_from=200, min_iters=400, max_iters=6000, clip_seconds=dict(vjepa=4.4)
+    folds=3,
+    passes=40,
+    quick_share=0.625,
+    one_fold_from=200,
+    min_iters=400,
+    max_iters=6000,
+    clip_seconds=dict(vjepa=4.4),
 )

@@ -1,5 +1,7 @@
 """`model.stream()`: what it announces, when, and what it holds."""
 
+import gc
+import sys
 import threading
 import tracemalloc
 from collections import Counter
@@ -68,6 +70,8 @@ def test_memory_stays_flat(tmp_path, kind):
         if number == 250:
             tracemalloc.start()
         if number in (500, 900):
+            sys._clear_type_cache()  # Python's own bounded caches of names and tuples fill slowly, like a leak
+            gc.collect()
             held.append(tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*/vidtoolbox/*")]))
     tracemalloc.stop()
     assert sum(change.size_diff for change in held[1].compare_to(held[0], "filename")) < 15_000

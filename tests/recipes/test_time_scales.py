@@ -93,6 +93,8 @@ def test_all_of_397_repetitions_in_ten_minutes_are_found(tmp_path):
 
 
 def test_quick_effort_makes_fewer_passes_and_one_fold_is_enough_for_plenty_of_labels():
-    full, quick = (Recipe(3, 40, 1, effort=effort, quick_passes=25, one_fold_from=200) for effort in ("full", "quick"))
+    full, quick = (
+        Recipe(3, 40, 1, effort=effort, quick_share=0.625, one_fold_from=200) for effort in ("full", "quick")
+    )
     assert (full.iterations(80, 8), quick.iterations(80, 8)) == (400, 250)
     assert (full.fold_count(500), quick.fold_count(199), quick.fold_count(200)) == (3, 3, 1)

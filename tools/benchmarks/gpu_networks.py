@@ -85,7 +85,7 @@ class Comparison:
         samples.sample(0, np.random.default_rng(0))
         uncached.store.keys.clear()
         samples.videos = samples.labels = np.zeros(count, dtype=np.int64)  # the one video stands for all
-        samples.store.infos *= count
+        samples.records, samples.store.infos = records * count, samples.store.infos * count
         usual = self._usual_loader(lambda n: uncached.sample(0, np.random.default_rng(n))[0][None], count, settings)
         plan = BatchPlan(ShuffleSampler(samples.labels, ["a"]), batch_size, seed=0)
         loader = (

@@ -23,7 +23,7 @@ class Recipe:
     min_iters: int = 500
     max_iters: int = 6000
     effort: str = "full"  # "quick" leaves out the linear probes, with their large downloads
-    quick_passes: float | None = None  # in place of `passes`, where the effort is "quick"
+    quick_share: float = 1  # of the `passes`, that "quick" makes
     one_fold_from: int | None = None  # labels, from which "quick" trains one fold, since that has enough to score
     clip_seconds: Mapping[str, float] = field(default_factory=dict)  # what each probe's clip costs one core in float32
 
@@ -32,7 +32,7 @@ class Recipe:
         require_choice("recipe.effort", self.effort, ("full", "quick"))
 
     def iterations(self, samples: float, batch_size: int) -> int:
-        passes = self.quick_passes if self.effort == "quick" and self.quick_passes else self.passes
+        passes = self.passes * (self.quick_share if self.effort == "quick" else 1)
         return int(min(max(passes * samples / batch_size, self.min_iters), self.max_iters))
 
     def fold_count(self, labels: int) -> int:

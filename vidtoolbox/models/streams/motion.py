@@ -81,7 +81,7 @@ class MotionEncoder(Adapter):
             return self._embed(steps.flatten(0, 1)).unflatten(0, (-1, mask.shape[1]))
         # Padding would cost time and skew the BatchNorms. The real steps are copied once, already channels last.
         threes = padded.unfold(1, 3, 1).permute(0, 1, 3, 4, 5, 2)  # (batch, steps, grid, grid, 3, 4)
-        steps = torch.cat([own[:count] for own, count in zip(threes, mask.sum(dim=1).tolist())])
+        steps = torch.cat([own if real.all() else own[real] for own, real in zip(threes, mask)])
         embedded = self._embed(steps.flatten(3).permute(0, 3, 1, 2))
         return embedded.new_zeros(*mask.shape, embedded.shape[1]).masked_scatter(mask[..., None], embedded)
 
