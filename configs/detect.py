@@ -16,7 +16,7 @@ model = dict(
     neck=dict(type="TemporalPyramid", levels="auto", level_convs=True, dropout=0.1),
     heads=dict(classes=dict(type="PointClassHead"), boundaries=dict(type="PointBoundaryHead")),
     reach=(1.5, 6),  # two levels learn each action, which makes more of few examples
-    post_processors=[dict(type="SoftNMS", sigma=0.3, k=None)],
+    post_processors=[dict(type="ActionOrder"), dict(type="SoftNMS", sigma=0.3, k=None)],
     calibration="auto",
     min_score="auto",
 )

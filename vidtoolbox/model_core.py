@@ -49,9 +49,8 @@ class ModelCore(ABC):
         self.min_score, self.reader, self.latency = min_score, reader, latency
         self.calibration = POST_PROCESSORS.build_as(Calibration, calibration) if calibration else Calibration()
         keep_from = self.calibration.uncalibrated(min_score) if min_score else None
-        self.post_processors = [
-            POST_PROCESSORS.build_as(PostProcessor, s, keep_from=keep_from) for s in post_processors
-        ]
+        context = {"keep_from": keep_from, "num_classes": len(self.class_names)}
+        self.post_processors = [POST_PROCESSORS.build_as(PostProcessor, step, **context) for step in post_processors]
 
     @abstractmethod
     def run(self, piece: Piece) -> Rows:

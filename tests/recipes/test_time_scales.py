@@ -88,7 +88,7 @@ def test_all_of_397_repetitions_in_ten_minutes_are_found(tmp_path):
     values = vidtoolbox.train("detect", tmp_path / "a.csv", tmp_path / "run", options)
     assert values["mAP"]["0.5"] > 0.99
     assert values["at_threshold"]["found"] == 397
-    capped = {"model.post_processors.0.k": 200, "model.post_processors.0.per_minute": 20}  # as format 1 models are
+    capped = {"model.post_processors.1.k": 200, "model.post_processors.1.per_minute": 20}  # as format 1 models are
     assert len(vidtoolbox.load(tmp_path / "run", options=capped).predict(tmp_path / "val_0.npy")) >= 397
 
 
