@@ -410,15 +410,24 @@ def test_bad_settings_are_refused(folder, settings, message):
         Pretrained(**{"name": str(folder), **settings})
 
 
-def test_brightening_lifts_dark_clips_with_no_jump(folder):
+def test_brightening_gives_dark_clips_their_contrast_with_no_jump(folder):
     backbone = Pretrained(str(folder), brighten=True)
-    levels = torch.arange(256, dtype=torch.uint8)
-    clips = backbone.normalize(levels.view(-1, 1, 1, 1, 1).expand(-1, 2, 2, 2, 3))
-    after = clips[:, 0, 0, 0, 0] * backbone.pixel_std[0] + backbone.pixel_mean[0]
-    assert after[0] == 0
-    torch.testing.assert_close(after[1:39], torch.full((38,), 0.4 * 255))
-    torch.testing.assert_close(after[51:], levels[51:].float())
-    assert after[1:].diff().abs().max() < 8  # a plain threshold would jump by 51
+
+    def brightened(clips):
+        return backbone.normalize(clips).permute(0, 2, 3, 4, 1) * backbone.pixel_std + backbone.pixel_mean
+
+    scene = torch.linspace(0, 1, 200).view(1, 2, 10, 10, 1).expand(-1, -1, -1, -1, 3)
+    whites = torch.arange(20.0, 256).view(-1, 1, 1, 1, 1)
+    clips = 4 + scene * (whites - 4)
+    after, means = brightened(clips), clips.mean(dim=(1, 2, 3, 4))
+    torch.testing.assert_close(after[means < 38], (255 * scene).expand_as(after[means < 38]), atol=0.01, rtol=0)
+    torch.testing.assert_close(after[means > 51], clips[means > 51])
+    assert after.diff(dim=0).abs().max() < 10  # a plain threshold would jump by 150
+
+    lamp = torch.full((1, 2, 20, 20, 3), 4.0)
+    lamp[:, :, :10], lamp[:, :, 0, 0] = 24, 255
+    assert brightened(lamp)[0, 0, [5, 15], 5, 0].tolist() == pytest.approx([255, 0], abs=0.01)
+    assert brightened(torch.zeros(1, 2, 4, 4, 3)).abs().max() < 0.01
 
 
 @pytest.mark.slow

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 
 from vidtoolbox.errors import require, require_choice, require_count
 from vidtoolbox.models.backbones.base import Backbone, state_digest
+from vidtoolbox.models.backbones.pretrained import brightening
 from vidtoolbox.models.backbones.pretrained.description import Description
 from vidtoolbox.models.backbones.pretrained.families import family_of
 from vidtoolbox.models.backbones.pretrained.networks import with_layers
@@ -20,9 +20,6 @@ from vidtoolbox.registry import MODELS, Settings
 from vidtoolbox.runtime.hub import Repository
 from vidtoolbox.runtime.precision import PRECISIONS, frozen_dtype
 from vidtoolbox.structures import ClipLayout
-
-# Mean brightness, from 0 to 1. The correction fades in between the first two, so that like clips get like features.
-_DIM, _DARK, _BRIGHTENED = 0.2, 0.15, 0.4
 
 
 @MODELS.register_module()
@@ -112,7 +109,7 @@ class Pretrained(Backbone):
             "frames": self.family.frames,
             "crop_size": self.family.side,
             "pixels": [self.pixel_mean.tolist(), self.pixel_std.tolist()],
-            "brighten": self.brighten,
+            "brighten": self.brighten and brightening.IDENTITY,
             "precision": str(frozen_dtype(self.precision, self.pixel_mean.device)).removeprefix("torch."),
         }
 
@@ -122,7 +119,7 @@ class Pretrained(Backbone):
         super().init_weights()
 
     def normalize(self, frames: Tensor) -> Tensor:
-        return super().normalize(_brightened(frames) if self.brighten else frames)
+        return super().normalize(brightening.brightened(frames) if self.brighten else frames)
 
     def network(self) -> nn.Module:
         device = self.pixel_mean.device
@@ -171,12 +168,3 @@ def _description(settings: Settings) -> Description:
     require(repository, "Pretrained needs a name: a model on Hugging Face, such as facebook/dinov2-small, or a folder.")
     assert repository is not None
     return Description.read(repository)
-
-
-def _brightened(frames: Tensor) -> Tensor:
-    """Gamma-correct each dark clip of (batch, frames, height, width, 3), on the scale of 0 to 255."""
-    levels = frames.float() / 255
-    mean = levels.mean(dim=(1, 2, 3, 4), keepdim=True).clamp(1 / 255, _DIM)
-    strength = ((_DIM - mean) / (_DIM - _DARK)).clamp(0, 1)
-    gamma = 1 + strength * (math.log(_BRIGHTENED) / mean.log() - 1)
-    return levels.pow_(gamma).mul_(255)
