@@ -175,6 +175,16 @@ def test_missing_data_says_what_was_expected_and_where_to_get_it(tmp_path):
             DataSource(str(path), dict(type="SVW")).read()
 
 
+@pytest.mark.parametrize(
+    ("labels", "verdicts"),
+    [(["run", "Wet", "run, wet"], [True]), (["run", "run;wet"], [False]), (["run, fast", "run, slow"], [])],
+)
+def test_several_labels_in_one_cell_do_not_become_a_class_unnoticed(tmp_path, labels, verdicts):
+    rows = [f'{number}.mp4,"{label}"' for number, label in enumerate(labels)]
+    problems = summarise(read(tmp_path, "video,label\n" + "\n".join(rows)))["problems"]
+    assert [problem["is_error"] for problem in problems if problem["kind"] == "joined labels"] == verdicts
+
+
 def test_check_lists_every_fault_in_one_pass(tmp_path):
     encode(tmp_path / "a.mp4")
     (tmp_path / "copy.mp4").write_bytes((tmp_path / "a.mp4").read_bytes())

@@ -27,6 +27,7 @@ def annotation_problems(annotations: Annotations) -> list[Problem]:
     """What can be told without the videos."""
     problems = [Problem("note", False, note) for note in annotations.notes]
     problems += _similar_labels(annotations)
+    problems += _joined_labels(annotations)
     for record in {record.name: record for record in annotations.records}.values():
         problems += _faulty_segments(record, strict=not annotations.published)
     problems += _absent_classes(annotations)
@@ -61,6 +62,19 @@ def _similar_labels(annotations: Annotations) -> Iterator[Problem]:
     for names in (names for names in spellings.values() if len(names) > 1):
         message = f"The labels {' and '.join(map(repr, names))} differ only in case or spacing. Spell them one way."
         yield Problem("similar labels", not annotations.published, message)
+
+
+def _joined_labels(annotations: Annotations) -> Iterator[Problem]:
+    classes = {name.casefold() for name in annotations.class_names}
+    for name in annotations.class_names:
+        parts = [part for part in re.split(r"\s*[,;|]\s*", name) if part]
+        known = [part.casefold() in classes for part in parts]
+        if len(parts) > 1 and any(known):
+            message = (
+                f"The label {name!r} may be the labels {' and '.join(map(repr, parts))}. If so, give each a row of its "
+                "own. If it is one class, name it without a comma, semicolon or bar."
+            )
+            yield Problem("joined labels", all(known) and not annotations.published, message)
 
 
 def _describe(record: VideoRecord, action: Action, to_mend: bool = False) -> str:
