@@ -8,13 +8,16 @@ model = dict(
     type="OnePassDetector",
     streams=dict(
         motion=dict(quick=True),
+        picture=dict(type="PictureEncoder", mirror="auto"),
         vjepa=dict(
             type="LinearProbe", backbone=_vjepa, every="auto", zoom="auto", mirror="auto", network="auto", c="auto"
         ),
     ),
     class_strides="auto",
     neck=dict(type="TemporalPyramid", levels="auto", level_convs=True, dropout=0.1),
-    heads=dict(classes=dict(type="PointClassHead"), boundaries=dict(type="PointBoundaryHead")),
+    heads=dict(
+        classes=dict(type="PointClassHead"), boundaries=dict(type="PointBoundaryHead"), steps=dict(type="StepClassHead")
+    ),
     reach=(1.5, 6),  # two levels learn each action, which makes more of few examples
     post_processors=[dict(type="ActionOrder"), dict(type="SoftNMS", sigma=0.3, k=None)],
     calibration="auto",
@@ -29,5 +32,6 @@ recipe = dict(
     one_fold_from=200,
     min_iters=400,
     max_iters=6000,
+    least_labels=dict(picture=100),
     clip_seconds=dict(vjepa=4.4),
 )

@@ -15,6 +15,7 @@ from mmengine.config import Config
 from vidtoolbox import plugins
 from vidtoolbox.errors import ConfigError, PluginError, VidtoolboxError, one_per_line, require, suggest
 from vidtoolbox.mmaction_names import mmaction_advice
+from vidtoolbox.registry import MODELS
 
 SECTIONS = (
     "custom_hooks custom_imports data default_hooks load_from log_processor model optim_wrapper param_scheduler "
@@ -189,7 +190,16 @@ def completed_from(given: Any, trained: Any) -> Any:
     if isinstance(completed.get("streams"), dict):  # training drops the streams that do not help
         kept = trained.get("streams") or {}
         completed["streams"] = {name: kept[name] and completed["streams"].get(name) for name in kept}
+    if isinstance(completed.get("heads"), dict):  # a head that only teaches has no weights in a model made without it
+        known = trained.get("heads") or {}
+        completed["heads"] = {
+            n: head for n, head in completed["heads"].items() if n in known or not _only_teaches(head)
+        }
     return completed
+
+
+def _only_teaches(head: Any) -> bool:
+    return isinstance(head, dict) and getattr(MODELS.get(str(head.get("type"))), "provides", None) == ()
 
 
 def _import_custom_modules(settings: Mapping[str, Any], config_folder: Path) -> None:

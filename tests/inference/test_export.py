@@ -21,6 +21,7 @@ OTHERS = {
     "OnePassDetector": dict(
         streams=dict(
             motion=dict(type="MotionEncoder"),
+            picture=dict(type="PictureEncoder", channels=2),
             ready=dict(type="StoredFeatures", channels=5),
             probe=dict(type="LinearProbe", backbone=C3D),
         ),
@@ -96,6 +97,7 @@ def test_the_other_model_types_take_the_documented_inputs(cli, tmp_path, kind):
     rng = np.random.default_rng(0)
     clips = rng.integers(0, 256, (2, 3, 16, 32, 32, 3), dtype=np.uint8)
     steps = {"motion": rng.normal(size=(2, 9, 2, 32, 32)), "ready": rng.normal(size=(2, 9, 5))}
+    steps["picture"] = rng.normal(size=(2, 9, 1, 32, 32))
     inputs = {
         "CascadeDetector": {"frames": clips[0]},
         "StepRecognizer": {"backbone": clips, "backbone_clip_of_step": np.arange(9) // 3},

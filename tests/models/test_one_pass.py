@@ -5,16 +5,20 @@ import numpy as np
 import pytest
 import torch
 from helpers import encode
+from mmengine.config import Config
 
 import vidtoolbox
 from vidtoolbox import testing
 from vidtoolbox.data import UNLABELLED
 from vidtoolbox.errors import VideoError
+from vidtoolbox.features import PictureExtractor
 from vidtoolbox.feeds import step_cutter
 from vidtoolbox.inference.analysis import Analysis
+from vidtoolbox.inference.model_file import save_model
 from vidtoolbox.models import DIoULoss, PointLabels, TemporalPyramid, build_model, fast
 from vidtoolbox.models.decoders import points
 from vidtoolbox.video.flow import MotionMaps
+from vidtoolbox.video.writing import write_video
 
 DETECTOR = dict(
     type="OnePassDetector",
@@ -29,11 +33,12 @@ def test_parts_keep_their_contracts():
     steps = {"steps": (12, -1), "mask": (1, -1)}
     for neck in ("TemporalPooling", "TemporalPyramid"):
         testing.check_neck(dict(type=neck), steps)
-    for head in ("PointClassHead", "PointBoundaryHead"):
+    for head in ("PointClassHead", "PointBoundaryHead", "StepClassHead"):
         testing.check_head(dict(type=head))
     for loss in ("FocalLoss", "DIoULoss"):
         testing.check_loss(dict(type=loss), classes=False)
     testing.check_encoder(dict(type="MotionEncoder"))
+    testing.check_encoder(dict(type="PictureEncoder"))
     testing.check_encoder(dict(type="ClipFeatures", backbone=dict(type="TDN", depth=18, width=4, crop_size=32)))
 
 
@@ -66,6 +71,34 @@ def test_assignment_matches_brute_force(seed):
     assert np.allclose(labels.distances(), distances, atol=0.011)
 
 
+def test_each_known_step_learns_the_classes_that_hold_there():
+    mask = (torch.arange(8) < 7).float()[None, None]
+    table = TemporalPyramid({"steps": (2, -1)}, levels=2)({"steps": torch.ones(1, 2, 8), "mask": mask})["points"]
+    actions, classes = torch.tensor([[[1.0, 4], [3, 5], [0, 8]]]), torch.tensor([[0, 1, UNLABELLED]])
+    target, known = PointLabels(actions, classes, (torch.arange(8) == 5)[None], table).step_classes(2)
+    assert target[0].T.tolist() == [[0, 1, 1, 1, 0, 0, 0, 0], [0, 0, 0, 1, 1, 0, 0, 0]]
+    assert known[0].tolist() == [1, 1, 1, 1, 1, 0, 1, 0]
+
+
+def test_a_model_opens_with_a_config_that_has_gained_a_head_for_teaching(tmp_path):
+    save_model(tmp_path / "model.safetensors", build_model(DETECTOR, ["a"]), {"model": DETECTOR})
+    config = Config(dict(model=dict(DETECTOR, heads=dict(DETECTOR["heads"], steps=dict(type="StepClassHead")))))
+    assert list(vidtoolbox.load(tmp_path, config=config).model.heads) == ["classes", "boundaries"]
+
+
+def test_a_picture_shows_what_holds_still_whatever_the_light(tmp_path):
+    frames = np.full((3, 64, 64, 3), 200, np.uint8)
+    frames[:, :32, :16] = 40
+    pictures = []
+    for name, light in (("day", 1), ("dusk", 4)):
+        write_video(tmp_path / f"{name}.mp4", frames // light, np.arange(4) / 2)
+        with vidtoolbox.open_video(tmp_path / f"{name}.mp4") as video:
+            pictures.append(np.stack(list(PictureExtractor(8).extract(video, np.arange(7) / 5))))  # several a frame
+    assert pictures[0].shape == (7, 1, 8, 8)
+    assert np.array_equal(np.argwhere(pictures[0][6, 0] < -1), np.argwhere(frames[0, ::8, ::8, 0] == 40))
+    assert np.abs(pictures[0] - pictures[1]).max() < 0.3
+
+
 def test_the_training_twin_goes_back_to_training_after_a_validation():
     model = build_model(DETECTOR, ["a"])
     twin = fast.for_training(model)
@@ -83,15 +116,17 @@ def test_a_video_in_pieces_scores_as_in_one_pass_and_padding_changes_nothing(mon
     monkeypatch.setattr(step_cutter, "BATCH_STEPS", 16)
     monkeypatch.setattr(points, "_STRETCH_STEPS", 8)
     torch.manual_seed(0)
-    model, maps = build_model(DETECTOR, ["a", "b"]).eval(), torch.randn(steps, 2, 32, 32) * 0.2
+    streams = dict(DETECTOR["streams"], picture=dict(type="PictureEncoder", channels=4))
+    model = build_model(dict(DETECTOR, streams=streams), ["a", "b"]).eval()
+    maps = {"motion": torch.randn(steps, 2, 32, 32) * 0.2, "picture": torch.randn(steps, 1, 32, 32)}
     info = vidtoolbox.video.VideoInfo(np.arange(steps + 1) / 10, 1, 1)
     with torch.inference_mode():
         analysis = Analysis(model)
-        for piece in maps.split(23):
-            analysis.push({"motion": piece.numpy()})
+        for first in range(0, steps, 23):
+            analysis.push({name: values[first : first + 23].numpy() for name, values in maps.items()})
         pieces = {name: torch.from_numpy(values) for name, values in analysis.finish(info).fields.items()}
-        padded = torch.cat([maps, torch.zeros(11, 2, 32, 32)])
-        whole = model({"motion": padded[None], "mask": (torch.arange(len(padded)) < steps)[None]})
+        padded = {name: torch.cat([values, torch.zeros(11, *values.shape[1:])])[None] for name, values in maps.items()}
+        whole = model({**padded, "mask": (torch.arange(steps + 11) < steps)[None]})
     expected = torch.cat(
         [whole["class_scores"][whole["valid"]], (whole["span"][whole["valid"]] / 10).clamp(0, steps / 10)], dim=1
     )

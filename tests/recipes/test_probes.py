@@ -113,6 +113,33 @@ def test_clips_a_second_follow_from_the_video_and_the_kind_of_device(
     assert settings == (spaced if every else {"model.streams.vjepa": None})
 
 
+@pytest.mark.parametrize(
+    ("actions", "options", "is_kept"),
+    [
+        (100, {}, True),
+        (99, {}, False),
+        (100, {"recipe.effort": "quick"}, False),
+        (100, {"model.stream_weights": dict(motion=1)}, False),
+        (3, {"model.stream_weights": dict(motion=1, picture=1)}, True),
+    ],
+)
+def test_pictures_are_tried_with_enough_labels_and_effort(actions, options, is_kept):
+    record = VideoRecord("v", Path(), actions=(Action("a", 0, 1),) * actions)
+    run = SimpleNamespace(split=Split([record], [], []))
+    settings = effort.streams_worth_training(load_config("detect", options).to_dict(), run)
+    assert settings == ({} if is_kept else {"model.streams.picture": None})
+
+
+def test_pictures_mirror_as_the_flow_does_and_an_export_reads_them_alike(segments_table, tmp_path):
+    options = {"model.stream_weights": dict(motion=1, picture=1), "model.streams.motion.mirror": False}
+    vidtoolbox.train("detect", segments_table, tmp_path, FULL | options | {"recipe.folds": 0})
+    model, video = vidtoolbox.load(tmp_path, "cpu"), segments_table.with_name("val_00.mp4")
+    assert model.model.front_end.networks["picture"].mirror is False
+    export_onnx(model, tmp_path / "model.onnx")
+    exported = vidtoolbox.load(tmp_path / "model.onnx").predict(video, 0)[0]
+    assert exported.score == pytest.approx(model.predict(video, 0)[0].score, abs=1e-3)
+
+
 def test_offline_the_message_names_both_ways_on(clips, tmp_path, caplog):
     caplog.set_level(logging.INFO, "vidtoolbox")
     absent = {"model.streams.vjepa.backbone.name": "example/not-in-the-cache", "model.streams.xclip": None}

@@ -10,7 +10,7 @@ import numpy as np
 
 from vidtoolbox.data import FrameSampler, SlidingWindows
 from vidtoolbox.errors import WeightsError
-from vidtoolbox.features import Extractor, FlowExtractor, ReadyFeatures
+from vidtoolbox.features import Extractor, FlowExtractor, PictureExtractor, ReadyFeatures
 from vidtoolbox.features.clips import ClipExtractor
 from vidtoolbox.features.preprocessing import Preprocessing
 from vidtoolbox.feeds.base import Cutter, Feed, Piece, features_name
@@ -95,7 +95,7 @@ def _extractor(name: str, part: Mapping[str, Any], graph: Any) -> Extractor:
     settings = {key: value for key, value in part.items() if key != "type"}
     if part["type"] == "clips":
         return _GraphClips(name, _session(graph, [name], [features_name(name)]), **settings)
-    return FlowExtractor(**settings) if part["type"] == "flow" else ReadyFeatures(**settings)
+    return {"flow": FlowExtractor, "picture": PictureExtractor}.get(part["type"], ReadyFeatures)(**settings)
 
 
 class _GraphClips(ClipExtractor):

@@ -15,7 +15,7 @@ from vidtoolbox.models.front_ends.clips import SampledClips, WindowClips
 from vidtoolbox.models.front_ends.streams import Streams
 from vidtoolbox.models.heads.base import ClipLabels, Head
 from vidtoolbox.models.heads.clip_heads import ActionnessHead, ClassificationHead, ProposalHead, SimilarityHead
-from vidtoolbox.models.heads.point_heads import PointBoundaryHead, PointClassHead
+from vidtoolbox.models.heads.point_heads import PointBoundaryHead, PointClassHead, StepClassHead
 from vidtoolbox.models.heads.point_labels import PointLabels
 from vidtoolbox.models.heads.step_heads import InstantHead, StateHead, StepLabels
 from vidtoolbox.models.losses.base import Loss
@@ -36,6 +36,7 @@ from vidtoolbox.models.necks.temporal import DilatedSteps, TemporalPooling, Temp
 from vidtoolbox.models.shapes import Shape, Shapes, shape_of
 from vidtoolbox.models.streams.base import Adapter, Encoder
 from vidtoolbox.models.streams.motion import MotionEncoder
+from vidtoolbox.models.streams.picture import PictureEncoder
 from vidtoolbox.models.streams.probe import LinearProbe
 from vidtoolbox.models.streams.vectors import ClipFeatures, StoredFeatures
 from vidtoolbox.models.video_model import VideoModel, build_model, task_of
@@ -68,6 +69,7 @@ __all__ = [
     "Neck",
     "OnePassDetector",
     "Peaks",
+    "PictureEncoder",
     "Piece",
     "PointBoundaryHead",
     "PointClassHead",
@@ -84,6 +86,7 @@ __all__ = [
     "Spotter",
     "SquaredErrorLoss",
     "StateHead",
+    "StepClassHead",
     "StepLabels",
     "StepRecognizer",
     "StoredFeatures",

@@ -1,4 +1,4 @@
-"""Which of a recipe's pretrained models a run can afford. It follows from the data and the kind of device alone."""
+"""Which of a recipe's streams a run can afford. It follows from the data and the kind of device alone."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -66,6 +66,18 @@ def affordable_probes(config: Config, run: Run) -> dict[str, Any]:
             download_bytes += MODELS.find(probe["backbone"]["type"]).download_bytes(probe["backbone"])
     _say_what_it_takes(total_cost, download_bytes)
     return settings
+
+
+def streams_worth_training(config: Config, run: Run) -> dict[str, Any]:
+    """Removes the streams that need more labels than there are, or more effort, unless they have a stated weight."""
+    recipe, model = Recipe.of(config), config["model"]
+    labels = sum(len(record.labels) for record in run.split.train)
+    return {
+        f"model.streams.{name}": None
+        for name, least in recipe.least_labels.items()
+        if name in (model.get("streams") or ()) and name not in (model.get("stream_weights") or ())
+        if labels < least or recipe.effort == "quick" or model.get("stream_weights")
+    }
 
 
 def streams_in_time(config: Config, run: Run) -> dict[str, Any]:

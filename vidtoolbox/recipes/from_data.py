@@ -11,7 +11,12 @@ from vidtoolbox.inference.card import read_card
 from vidtoolbox.models import build_model, task_of
 from vidtoolbox.models.backbones import WeightsUnavailableError
 from vidtoolbox.models.building import is_backbone
-from vidtoolbox.recipes.effort import affordable_probes, streams_in_time, without_unreachable_probe
+from vidtoolbox.recipes.effort import (
+    affordable_probes,
+    streams_in_time,
+    streams_worth_training,
+    without_unreachable_probe,
+)
 from vidtoolbox.recipes.mirroring import sides_matter
 from vidtoolbox.recipes.open_settings import Recipe, beside, keys_of, open_settings
 from vidtoolbox.recipes.stream_weights import is_probe
@@ -39,6 +44,7 @@ def chosen_from_data(config: Config, run: Run) -> dict[str, Any]:
         _as_in_start,
         _regions,
         _ready_features,
+        streams_worth_training,
         streams_in_time,
         affordable_probes,
         _pinned_weights,
@@ -46,7 +52,7 @@ def chosen_from_data(config: Config, run: Run) -> dict[str, Any]:
         _probe_network,
         _time_scales,
         _mirroring,
-        _probe_mirroring,
+        _same_mirroring,
     )
     for step in steps:
         settings = step(config, run)
@@ -86,11 +92,12 @@ def _regions(config: Config, run: Run) -> dict[str, Any]:
 
 
 def _as_in_start(config: Config, run: Run) -> dict[str, Any]:
-    """The weights of `load_from` fit only the settings that they were trained with. Its threshold is chosen anew."""
+    """The weights of `load_from` fit only the settings of their training. The steps after them are chosen anew."""
     left_open = open_settings(config)
     if not (config.get("load_from") and keys_of("stream_weights", left_open) + keys_of("step_rate", left_open)):
         return {}
     reopened = keys_of("threshold", left_open) + keys_of("calibration", left_open)
+    reopened += ["model.post_processors"] if "post_processors" in config["model"] else []
     model = completed_from(config["model"], read_card(config["load_from"]).config["model"])
     return {"model": model, **{key: setting_at(config, key) for key in reopened}}
 
@@ -163,11 +170,11 @@ def _mirroring(config: Config, run: Run) -> dict[str, Any]:
     return {key: not sides_matter(model.store, name, run.split.train) for key, name in streams.items()}
 
 
-def _probe_mirroring(config: Config, run: Run) -> dict[str, Any]:
+def _same_mirroring(config: Config, run: Run) -> dict[str, Any]:
     """As the streams beside it do. Without one that says, left and right are taken to matter."""
     settings = {}
-    for key in keys_of("probe_mirror", open_settings(config)):
+    for key in keys_of("same_mirroring", open_settings(config)):
         streams = setting_at(config, key.rsplit(".", 2)[0]).values()
         stated = [stream["mirror"] for stream in streams if stream and "mirror" in stream and not is_probe(stream)]
-        settings[key] = bool(stated) and all(stated)
+        settings[key] = True in stated and False not in stated
     return settings

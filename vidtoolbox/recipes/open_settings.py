@@ -25,6 +25,7 @@ class Recipe:
     effort: str = "full"  # "quick" leaves out the linear probes, with their large downloads
     quick_share: float = 1  # of the `passes`, that "quick" makes
     one_fold_from: int | None = None  # labels, from which "quick" trains one fold, since that has enough to score
+    least_labels: Mapping[str, int] = field(default_factory=dict)  # that a stream needs. "quick" leaves these out
     clip_seconds: Mapping[str, float] = field(default_factory=dict)  # what each probe's clip costs one core in float32
 
     def __post_init__(self) -> None:

@@ -56,8 +56,19 @@ class PointLabels:
 
     def classes(self, count: int) -> Tensor:
         """(B, P, count) ones and zeros."""
+        return self._classes_of(self.owners, count)
+
+    def step_classes(self, count: int) -> tuple[Tensor, Tensor]:
+        """(B, steps, count) ones and zeros for the classes that hold, and (B, steps) whether that is known."""
+        middles, _, valid = self.points[:, :, : self.ignored.shape[1], None].unbind(1)  # the first level is the steps
+        starts, ends = self.actions[:, None].unbind(3)
+        within = (middles > starts) & (middles < ends)
+        return self._classes_of(within, count), (valid[..., 0] > 0) & ~self.ignored
+
+    def _classes_of(self, actions: Tensor, count: int) -> Tensor:
+        """From (B, any, M) booleans to (B, any, count) ones and zeros."""
         is_class = self.action_labels[..., None] == torch.arange(count, device=self.points.device)
-        return (self.owners.float() @ is_class.float()).clamp(max=1)
+        return (actions.float() @ is_class.float()).clamp(max=1)
 
     def distances(self) -> Tensor:
         """(positive points, 2): back to the action's start and on to its end, in strides."""

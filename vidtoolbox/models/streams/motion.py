@@ -6,14 +6,12 @@ from typing import ClassVar
 import cv2
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
-from vidtoolbox.data.flow_jitter import FlowJitter
-from vidtoolbox.errors import require_count
+from vidtoolbox.data.map_jitter import FlowJitter
 from vidtoolbox.features import FlowExtractor
-from vidtoolbox.models.backbones.resnet import ConvNorm
-from vidtoolbox.models.streams.base import Adapter
+from vidtoolbox.models.streams.maps import MapEncoder
 from vidtoolbox.registry import MODELS
 
 _PEAK_STEPS = 9
@@ -21,7 +19,7 @@ _SLOW = 0.04  # short sides a second: about the speed where motion stands out fr
 
 
 @MODELS.register_module()
-class MotionEncoder(Adapter):
+class MotionEncoder(MapEncoder):
     """Flow over `gap` seconds on frames of about `pixels` pixels, as `grid` x `grid` maps in short sides a second.
 
     `quick` flow takes under a third of the time. `zoom`, `noise` and `mirror` are its augmentation.
@@ -42,20 +40,9 @@ class MotionEncoder(Adapter):
         mirror: bool = True,
         quick: bool = False,
     ) -> None:
-        super().__init__()
-        require_count(channels=channels)
+        super().__init__(12, channels, width)
         self.extractor = FlowExtractor(gap, pixels, grid, quick)
         self.mirror, self.augmentation = mirror, FlowJitter(zoom, noise, mirror)
-        layers = [
-            (12, channels, 2),
-            (channels, 2 * channels, 2),
-            (2 * channels, 4 * channels, 2),
-            (4 * channels, 4 * channels, 1),
-        ]
-        self.layers = nn.Sequential(
-            *(ConvNorm(inputs, outputs, 3, stride, relu=True) for inputs, outputs, stride in layers)
-        )
-        self.project = nn.Linear(8 * channels, width)
 
     def views(self, values: Tensor) -> list[Tensor]:
         mirrored = torch.cat([-values[:, :, :1], values[:, :, 1:]], dim=2).flip(4)
@@ -76,15 +63,7 @@ class MotionEncoder(Adapter):
         # Two scales: how fast things move, compressed; and the pattern of motion, whatever its size.
         scaled = [values * (torch.log1p(speed / _SLOW) / speed), values * (3 / (peak + _SLOW))[..., None, None, None]]
         padded = F.pad(torch.cat(scaled, dim=2), (0, 0, 0, 0, 0, 0, 1, 1))
-        if not self.training:
-            steps = torch.cat([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], dim=2)  # with both neighbours
-            return self._embed(steps.flatten(0, 1)).unflatten(0, (-1, mask.shape[1]))
-        # Padding would cost time and skew the BatchNorms. The real steps are copied once, already channels last.
-        threes = padded.unfold(1, 3, 1).permute(0, 1, 3, 4, 5, 2)  # (batch, steps, grid, grid, 3, 4)
-        steps = torch.cat([own if real.all() else own[real] for own, real in zip(threes, mask)])
-        embedded = self._embed(steps.flatten(3).permute(0, 3, 1, 2))
-        return embedded.new_zeros(*mask.shape, embedded.shape[1]).masked_scatter(mask[..., None], embedded)
-
-    def _embed(self, steps: Tensor) -> Tensor:
-        maps = self.layers(steps.contiguous(memory_format=torch.channels_last))
-        return self.project(torch.cat([maps.mean(dim=(2, 3)), maps.amax(dim=(2, 3))], dim=1))
+        if self.training:  # a view: (batch, steps, grid, grid, a step and both its neighbours, 4)
+            return self.embed(padded.unfold(1, 3, 1).permute(0, 1, 3, 4, 5, 2), mask)
+        threes = torch.cat([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], dim=2)  # plain slices, for the export
+        return self.embed(threes.permute(0, 1, 3, 4, 2), mask)

@@ -39,7 +39,7 @@ class LinearProbe(BackboneStream):
     auto_settings: ClassVar[Mapping[str, str]] = {
         "every": "probe_interval",
         "zoom": "subject_zoom",
-        "mirror": "probe_mirror",
+        "mirror": "same_mirroring",
         "network": "probe_network",
         "c": "probe_c",
     }
