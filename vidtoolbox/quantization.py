@@ -4,7 +4,6 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +13,14 @@ from torch import Tensor
 from vidtoolbox.errors import DataError, VideoError, VidtoolboxError, require
 from vidtoolbox.inference.card import model_path
 from vidtoolbox.inference.model_file import read_model_file, write_model_file
-from vidtoolbox.inference.predictor import Predictor, load
-from vidtoolbox.inference.scoring import Scorer, analyse_shared, labelled_videos
+from vidtoolbox.inference.predictor import load
+from vidtoolbox.inference.scoring import labelled_videos, scores_on
 from vidtoolbox.models import VideoModel
 from vidtoolbox.models.fast.int8 import int8_layers, measure_ranges
+from vidtoolbox.models.front_ends.base import some_rows
 from vidtoolbox.models.weights import State
 from vidtoolbox.ops import int8
 from vidtoolbox.outputs.ownership import OutputGuard
-from vidtoolbox.regions import WHOLE
-from vidtoolbox.splits.seen import Seen
 from vidtoolbox.structures import VideoRecord
 from vidtoolbox.tasks.base import FEWEST_CASES
 from vidtoolbox.video import open_video
@@ -73,8 +71,8 @@ def quantize(
 
     quantized = load(model, "cpu", options=options)
     quantized.model.use_int8(ranges)
-    metric = original.model.task.main_score
-    before, after = (_scores(predictor, scored)[metric] for predictor in (original, quantized))
+    metric, metrics = original.model.task.main_score, original.model.task.build_metrics()
+    before, after = (scores_on(predictor, scored, metrics)[0][metric] for predictor in (original, quantized))
     if abs(after - before) > MARGIN:
         raise VidtoolboxError(
             f"int8 moves {metric} from {before:.4f} to {after:.4f} on {len(scored)} videos, which is over {MARGIN}. "
@@ -87,7 +85,7 @@ def quantize(
 
 def _ranges(model: VideoModel, records: Sequence[VideoRecord]) -> State:
     """From clips of videos that are spread over the data, and so over its classes."""
-    chosen = np.unique(np.linspace(0, len(records) - 1, _SAMPLE_CLIPS).round().astype(int))
+    chosen = some_rows(np.arange(len(records)), _SAMPLE_CLIPS)
     logger.info("Measuring the layers' ranges on clips from %d videos.", len(chosen))
     clips: dict[Any, list[Tensor]] = defaultdict(list)
     for number in chosen:
@@ -102,9 +100,3 @@ def _ranges(model: VideoModel, records: Sequence[VideoRecord]) -> State:
         for name, backbone in model.backbones_in_auto().items()
         for layer, values in measure_ranges(backbone, clips[backbone]).items()
     }
-
-
-def _scores(predictor: Predictor, records: Sequence[VideoRecord]) -> dict[str, Any]:
-    model = predictor.model
-    outcomes = analyse_shared(partial(predictor.analyse_many, region=WHOLE), [record.path for record in records])
-    return Scorer(model.task, model.task.build_metrics(), model.class_names, model.min_score, Seen())(records, outcomes)

@@ -18,7 +18,8 @@ def without_repeats(features: Callable[[Any], np.ndarray], batches: Iterable[Any
         for looks in map(_blocks, np.asarray(batch)):
             is_new.append(last_looks is None or cv2.norm(looks, last_looks, cv2.NORM_INF) > _NOISE * looks.mean())
             last_looks = looks if is_new[-1] else last_looks
-        computed = iter(features(batch[np.flatnonzero(is_new)]) if any(is_new) else ())
+        new = batch if all(is_new) else batch[np.flatnonzero(is_new)]  # a copy would lose the pinning of its memory
+        computed = iter(features(new) if len(new) else ())
         for is_computed in is_new:
             last_vector = next(computed) if is_computed else last_vector
             yield last_vector

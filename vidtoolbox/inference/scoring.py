@@ -105,9 +105,16 @@ def _spelt_as(annotations: Annotations, class_names: Sequence[str]) -> Annotatio
 
 def test(predictor: Predictor, subset: str | None = None) -> tuple[dict[str, Any], list[VideoRecord], list[Outcome]]:
     """The scores, with the scored videos and their outcomes."""
-    model = predictor.model
-    metrics = model.task.build_metrics(predictor.config.get("val_evaluator"))
+    metrics = predictor.model.task.build_metrics(predictor.config.get("val_evaluator"))
     records = labelled_videos(predictor, subset)
+    values, outcomes = scores_on(predictor, records, metrics)
+    return values, records, outcomes
+
+
+def scores_on(
+    predictor: Predictor, records: Sequence[VideoRecord], metrics: Sequence[Metric]
+) -> tuple[dict[str, Any], list[Outcome]]:
+    model = predictor.model
     outcomes = analyse_shared(partial(predictor.analyse_many, region=WHOLE), [record.path for record in records])
     scorer = Scorer(model.task, metrics, model.class_names, model.min_score, Seen(predictor.card.trained_on))
-    return scorer(records, outcomes), records, outcomes
+    return scorer(records, outcomes), outcomes
