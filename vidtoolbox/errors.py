@@ -64,6 +64,11 @@ def some(names: Collection[object], limit: int = 5) -> str:
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"
 
 
+def counted(count: int, noun: str) -> str:
+    """As in "1 video" and "2 videos"."""
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def one_per_line(faults: Sequence[object], limit: int = 50) -> str:
     """Many faults below a message's first line."""
     more = [f"and {len(faults) - limit} more"] if len(faults) > limit else []

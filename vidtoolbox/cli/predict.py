@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vidtoolbox.cli import arguments, unused
+from vidtoolbox.errors import counted
 
 if TYPE_CHECKING:
     from vidtoolbox.outputs.ownership import OutputGuard
@@ -100,7 +101,7 @@ def run(args: argparse.Namespace) -> int:
         say(f"Wrote {args.summary}")
     for folder, render in ((args.clips, footage.cut_clips), (args.draw, footage.draw_labels)):
         if folder:
-            say(f"Wrote {len(render(results.videos(1), stems, folder, guard))} videos to {folder}")
+            say(f"Wrote {counted(len(render(results.videos(1), stems, folder, guard)), 'video')} to {folder}")
     if is_resumable and results.has_any:
         forget_unfinished(result_file)
     return results.report_failures()

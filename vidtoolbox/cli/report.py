@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from vidtoolbox.cli import arguments
+from vidtoolbox.errors import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
         video["trained_on"] = record in seen
     paths = DataSource(predictor.config["data"]["path"]).paths
     facts = [
-        f"The model is {short_name(model_path(args.model))}, and it was scored on {len(records)} videos.",
+        f"The model is {short_name(model_path(args.model))}, and it was scored on {counted(len(records), 'video')}.",
         trained_on_sentence(metrics["trained_on"], len(records)),
         *model.task.doubts(metrics),
     ]

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from vidtoolbox.cli import arguments
+from vidtoolbox.errors import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
         print_ranked(results.videos(None))
     if args.clips:
         clips = footage.cut_clips(results.videos(None), footage.file_stems(list(sources)), args.clips, guard)
-        print(f"Wrote {len(clips)} videos to {args.clips}", file=sys.stderr if args.json else sys.stdout)
+        print(f"Wrote {counted(len(clips), 'video')} to {args.clips}", file=sys.stderr if args.json else sys.stdout)
     if not kept:
         print("There is nothing to search but the example itself.", file=sys.stderr)
     return results.report_failures()

@@ -20,7 +20,7 @@ from vidtoolbox.engine.preparation import CheckedData
 from vidtoolbox.engine.run_folder import LOG, METRICS, MODEL, SPLIT, RunFolder
 from vidtoolbox.engine.runner import VideoRunner
 from vidtoolbox.engine.starting_weights import start_from_model, start_from_stages
-from vidtoolbox.errors import TrainingError, require, some
+from vidtoolbox.errors import TrainingError, counted, require, some
 from vidtoolbox.evaluation import headline
 from vidtoolbox.inference.model_file import save_model
 from vidtoolbox.inference.scoring import Scorer
@@ -84,8 +84,9 @@ def fit(
     runner = VideoRunner(cfg, run.folder, model, loader, schedule, watched, scorer, identity)
     runner.runs_after = run.runs_after
     logger.info(
-        "Training %s on %d videos (classes: %d) for %d iterations, on %s.",
-        *(type(model).__name__, len(split.train), len(model.class_names), runner.max_iters, run.device),
+        "Training %s on %s (classes: %d) for %d iterations, on %s.",
+        *(type(model).__name__, counted(len(split.train), "video"), len(model.class_names)),
+        *(runner.max_iters, run.device),
     )
     values = None
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from vidtoolbox.engine.fit import Run, fit
-from vidtoolbox.errors import VideoError
+from vidtoolbox.errors import VideoError, counted
 from vidtoolbox.evaluation import Comparison
 from vidtoolbox.inference.analysis import CutVideo
 from vidtoolbox.inference.live_analysis import decides_as_it_goes
@@ -75,7 +75,7 @@ def train_folds(config: Mapping[str, Any], run: Run, splits: Sequence[Split], ru
     """Each in `folds/<number>` of the run's folder. They share features through the cache."""
     folds = []
     for number, split in enumerate(splits, 1):
-        logger.info("Fold %d of %d, which holds out %d videos.", number, len(splits), len(split.scored))
+        logger.info("Fold %d of %d, which holds out %s.", number, len(splits), counted(len(split.scored), "video"))
         unscored = Split(split.train, split.held_back, [])
         inner = run.inner(f"folds/{number}", unscored, runs_after + len(splits) - number)
         fit(config, replace(inner, also_prepared=split.scored))

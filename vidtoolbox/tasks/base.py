@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from vidtoolbox.annotations.predictions import PredictionRow
-from vidtoolbox.errors import ConfigError, DataError, require, some
+from vidtoolbox.errors import ConfigError, DataError, counted, require, some
 from vidtoolbox.evaluation import Comparison, Metric, headline, score, thresholds
 from vidtoolbox.evaluation.files import compare
 from vidtoolbox.registry import METRICS, TASKS, Settings
@@ -174,7 +174,7 @@ class Task(ABC):
     def verdict(self, values: Mapping[str, Any]) -> str:
         """What the scores mean for a user, in words that follow "the model"."""
         rates = values["at_threshold"]
-        alarms = f"{rates['false_alarms']} false alarm{'' if rates['false_alarms'] == 1 else 's'}"
+        alarms = counted(rates["false_alarms"], "false alarm")
         return (
             f"finds {rates['found']} of {rates['actions']} {self.cases} at the threshold {rates['threshold']:g}, with "
             f"{alarms} in {rates['seconds'] / 60:.1f} minutes, or {rates['false_alarms_per_hour']:.0f} an hour"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from vidtoolbox.errors import counted
 from vidtoolbox.evaluation import Comparison
 from vidtoolbox.postprocess.calibration import TemperatureScaling
 from vidtoolbox.registry import TASKS
@@ -74,7 +75,7 @@ class Classify(Task):
 
     def verdict(self, values: Mapping[str, Any]) -> str:
         if "top1" not in values:
-            return f"was scored on {values['videos']} videos"
+            return f"was scored on {counted(values['videos'], 'video')}"
         return f"gives {round(values['top1'] * values['videos'])} of {values['videos']} videos the right label"
 
     def doubts(self, values: Mapping[str, Any]) -> list[str]:
