@@ -11,11 +11,11 @@ demo: $(VENV)/.installed
 test: lint
 	$(BIN)/pytest -n 2
 
-lint: $(VENV)/.installed-dev
+lint: $(VENV)/.installed-dev node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	@if command -v tsc >/dev/null; then tsc -p vidtoolbox/report/script; else echo "No tsc: the pages' script is not checked."; fi
+	npm run --silent check
 
 install: $(VENV)/.installed
 
@@ -29,7 +29,7 @@ test-on-%: $(VENV)/.installed-dev
 
 # Keeps the locked versions that still fit. `make lock UPGRADE=--upgrade` moves them all.
 lock:
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.10 --extra dev --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.14 --extra dev --no-annotate \
 		--custom-compile-command "make lock" $(UPGRADE) pyproject.toml --output-file $(LOCK)
 
 $(VENV)/.installed: pyproject.toml setup.py $(LOCK)
@@ -37,6 +37,13 @@ $(VENV)/.installed: pyproject.toml setup.py $(LOCK)
 	$(BIN)/pip install --quiet --constraint $(LOCK) -e .
 	touch $@
 
-$(VENV)/.installed-dev: $(VENV)/.installed
-	$(BIN)/pip install --quiet --constraint $(LOCK) -e ".[dev]"
+# uv unpacks torch's gigabytes several times as fast as pip does.
+$(VENV)/.installed-dev: pyproject.toml setup.py $(LOCK)
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint $(LOCK) uv
+	$(BIN)/uv pip install --quiet --python $(VENV) --constraint $(LOCK) -e ".[dev]"
+	touch $(VENV)/.installed $@
+
+node_modules: package.json package-lock.json
+	npm ci --silent
 	touch $@

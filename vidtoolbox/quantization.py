@@ -46,7 +46,7 @@ def quantize(
     out, guard = Path(out).expanduser(), OutputGuard(overwrite, [model_path(model)])
     require(out.suffix == ".safetensors", f"The copy's name must end in .safetensors, unlike {out}.")
     guard.check([out])
-    require(int8.is_usable(), "int8 needs a processor with AVX-512 VNNI, and torch 2.8 or later.")
+    require(int8.is_usable(), "int8 needs a processor with AVX-512 VNNI.")
     card, state, earlier_ranges = read_model_file(model)
     require(not earlier_ranges, f"{model} is quantized already.")
     options = {**({"data.path": str(data)} if data else {}), **(options or {})}

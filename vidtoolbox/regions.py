@@ -7,11 +7,9 @@ A region of a video is a video of its own. Its path is the file's with a media f
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from vidtoolbox.errors import ConfigError
-
-Source = TypeVar("Source", bound=str | Path)
 
 WHOLE = "whole"
 """In place of a region: the whole frame, whatever the model was trained on."""
@@ -48,13 +46,13 @@ def looks_like_region(text: str) -> bool:
     return re.fullmatch(r"[\[( ]*-?[\d.]+([,; ]+-?[\d.]+)+[\]) ]*", text) is not None
 
 
-def with_region(source: Source, region: Region | None) -> Source:
+def with_region[Source: str | Path](source: Source, region: Region | None) -> Source:
     """The path or name of this region of the video, in place of any that it had. None is the whole frame."""
     file = file_of(source)
     return type(source)(f"{file}#xywh={region}") if region else file  # type: ignore[return-value]
 
 
-def file_of(source: Source) -> Source:
+def file_of[Source: str | Path](source: Source) -> Source:
     match = _FRAGMENT.fullmatch(str(source))
     return type(source)(match[1]) if match else source  # type: ignore[return-value]
 

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 from mmengine.registry import Registry
 
@@ -13,8 +13,6 @@ from vidtoolbox.mmaction_names import mmaction_advice
 
 Settings = Mapping[str, Any]
 """A part's config: `type` names it, and the other keys are its arguments."""
-
-Part = TypeVar("Part")
 
 
 class PartRegistry(Registry):
@@ -64,7 +62,7 @@ class PartRegistry(Registry):
         accepted = parameters(part)
         return construct(part, {key: value for key, value in context.items() if key in accepted} | settings)
 
-    def build_as(self, kind: Callable[..., Part], cfg: Settings, **context: Any) -> Part:
+    def build_as[Part](self, kind: Callable[..., Part], cfg: Settings, **context: Any) -> Part:
         """`build`, for a place that takes only subclasses of `kind`."""
         if isinstance(cfg, Mapping) and "type" in cfg:
             is_kind = kind in getattr(self.find(cfg["type"]), "__mro__", ())
@@ -109,7 +107,7 @@ def check_settings(part: Callable[..., Any], settings: Settings, name: str) -> N
         raise ConfigError(f"{name} has no setting {key!r}. {mmaction_advice(key, name) or suggest(key, accepted)}")
 
 
-def construct(part: Callable[..., Part], settings: Settings, name: str | None = None) -> Part:
+def construct[Part](part: Callable[..., Part], settings: Settings, name: str | None = None) -> Part:
     """Call `part` with `settings`. A wrong key or value gives a message that names it; other failures do not."""
     name = name or part.__name__
     check_settings(part, settings, name)

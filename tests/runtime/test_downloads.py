@@ -1,11 +1,14 @@
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
+from huggingface_hub.errors import LocalEntryNotFoundError
 
 from vidtoolbox.errors import WeightsError
 from vidtoolbox.runtime import downloads
+from vidtoolbox.runtime.hub import Repository, WeightsUnavailableError
 
 WHOLE = b"HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\n0123456789"
 BROKEN = {
@@ -54,3 +57,25 @@ def test_a_library_s_own_error_is_not_called_a_failed_download(monkeypatch, sour
     monkeypatch.setattr(downloads, "urlopen", fail)
     with pytest.raises(seen):
         downloads.fetch(source)
+
+
+@pytest.mark.parametrize("status", [404, 503])
+def test_a_mirror_s_bare_404_means_that_the_model_has_no_such_file(tmp_path, monkeypatch, status):
+    (tmp_path / "found.json").write_text('{"size": 7}')
+
+    def download(_name, filename, revision):
+        if filename == "video_preprocessor_config.json":
+            return tmp_path / "found.json"
+        answer = OSError()
+        answer.response = SimpleNamespace(status_code=status)
+        raise LocalEntryNotFoundError("not found") from answer
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    repository = Repository("example/on-a-mirror")
+    with pytest.raises(WeightsUnavailableError, match="no such model" if status == 404 else "cannot be reached"):
+        repository.config()
+    if status == 404:
+        assert repository.processor_config() == {"size": 7}
+    else:
+        with pytest.raises(WeightsUnavailableError):
+            repository.processor_config()

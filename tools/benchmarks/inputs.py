@@ -23,6 +23,7 @@ _DETECT: dict = {
     "model.neck.levels": 5,
     "model.min_score": 0.3,
     "model.calibration": None,
+    "model.streams.picture": None,
     "model.streams.vjepa": None,
     "model.class_strides": None,
 }

@@ -40,6 +40,12 @@ COLUMNS = {
         "Recall": "at_threshold/recall",
     },
 }
+_PROBE = ["model.stream_weights={'motion':0,'vjepa':1}", "model.streams.appearance=None", "recipe.folds=0"]
+EFFORTS = {
+    "full": [],
+    "quick": ["--effort", "quick"],
+    "probe": ["--cfg-options", *_PROBE, "model.streams.vjepa.mirror=False", "model.streams.vjepa.network=False"],
+}
 _STEPS = [{"type": name} for name in ("ActionnessWeighting", "VideoLevelWeighting", "DurationPrior", "NMS", "TopK")]
 ABLATIONS = {
     "Full model": [],
@@ -67,6 +73,8 @@ def trained(folder: Path, config: str, data: Path, *arguments: object) -> dict[s
 
 def spread(runs: list[dict[str, Any]], path: str) -> str:
     """The mean and range of the value at a path such as `mAP/0.5`."""
+    if path.partition("/")[0] not in runs[0]:  # a run without cross-validation has no estimate
+        return ""
     values: list[Any] = [reduce(getitem, path.split("/"), result) for result in runs]
     return f"{mean(values):.3f}" + (f" ({min(values):.3f} to {max(values):.3f})" if len(values) > 1 else "")
 
@@ -80,7 +88,7 @@ def recipes(args: argparse.Namespace) -> None:
                     args.work_dir / f"{name}_{effort}_{seed}",
                     config,
                     args.data / name,
-                    *("--seed", seed, "--effort", effort),
+                    *("--seed", seed, *EFFORTS[effort]),
                 )
                 for seed in args.seeds
             ]
@@ -115,7 +123,7 @@ if __name__ == "__main__":
         "--data", type=Path, required=True, help="the folder that holds arid/, weizmann/ and the others"
     )
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
-    parser.add_argument("--efforts", nargs="+", choices=("quick", "full"), default=["quick", "full"])
+    parser.add_argument("--efforts", nargs="+", choices=EFFORTS, default=list(EFFORTS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/scores"))
     args = parser.parse_args()

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -19,8 +18,6 @@ from vidtoolbox.video.discovery import VIDEO_SUFFIXES, find_videos
 _SUFFIXES = VIDEO_SUFFIXES | {".npy"}
 _OUTSIDE_THE_ROOT = re.compile(r"[/\\]|[A-Za-z]:[/\\]|\.\.[/\\]")
 
-Value = TypeVar("Value")
-
 
 def _split(name: str) -> tuple[list[str], str]:
     """A name's folders and stem, and its video suffix, free of case, accents' encoding and kind of slash."""
@@ -31,7 +28,7 @@ def _split(name: str) -> tuple[list[str], str]:
     return [*(part for part in parts[:-1] if part not in ("", ".")), stem], suffix
 
 
-class NameIndex(Generic[Value]):
+class NameIndex[Value]:
     """Looks up video names that may differ in folders, extension, case, or ActivityNet's `v_` prefix."""
 
     def __init__(self, entries: Iterable[tuple[str, Value]]) -> None:

@@ -3,6 +3,7 @@
 import math
 import pickle
 import signal
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +23,9 @@ from vidtoolbox.runtime.allocator import reuse_freed_memory
 from vidtoolbox.runtime.cores import usable_cores
 from vidtoolbox.video.content import file_version
 
+# Python's own default would run the user's script again in each worker, which fails without a __main__ guard.
+_USUAL_START = "fork" if sys.platform == "linux" else None
+
 Versions = Mapping[Path, tuple[int, int] | None]
 """Each video's `file_version` when it was checked."""
 
@@ -35,7 +39,7 @@ class LoaderSettings:
 
     batch_size: int = 8  # in each process
     num_workers: int | None = None  # by default the cores that the network does not need
-    start_method: str | None = None  # "fork", "spawn" or "forkserver"; by default the platform's
+    start_method: str | None = None  # "fork", "spawn" or "forkserver"
     dataset: Settings = field(default_factory=dict)
     sampler: Settings = field(default_factory=lambda: {"type": "ShuffleSampler"})
 
@@ -121,7 +125,7 @@ def build_loader(
         collate_fn=collate,
         num_workers=workers,
         persistent_workers=workers > 0,
-        multiprocessing_context=settings.start_method if workers else None,
+        multiprocessing_context=(settings.start_method or _USUAL_START) if workers else None,
         worker_init_fn=start_worker,
         pin_memory=device.type == "cuda",
         generator=torch.Generator(),  # or each epoch would draw from the network's random numbers

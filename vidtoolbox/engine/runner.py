@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from mmengine.config import Config
 from mmengine.logging import MMLogger
+from mmengine.optim.optimizer import default_constructor
 from mmengine.registry import HOOKS as MMENGINE_HOOKS
 from mmengine.runner import Runner
 from torch import distributed
@@ -30,6 +31,9 @@ from vidtoolbox.models import VideoModel, fast
 from vidtoolbox.registry import HOOKS, Settings
 from vidtoolbox.runtime import processes
 from vidtoolbox.structures import VideoRecord
+
+# It looks for mmcv's compiled operators, which mmcv-lite lacks, by a function that Python 3.14 has removed.
+default_constructor.mmcv_full_available = lambda: False
 
 _DEFAULT_HOOKS: dict[str, dict[str, Any]] = {
     "runtime_info": {"type": "RuntimeInfoHook"},

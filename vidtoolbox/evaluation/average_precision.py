@@ -32,7 +32,7 @@ def mean_precisions(
     groups = np.split(by_class, np.searchsorted(labels[by_class], np.arange(1, len(counts))))
     table = {
         name: average_precision(claims[:, rows], count, interpolate)
-        for name, rows, count in zip(comparison.class_names, groups, counts)
+        for name, rows, count in zip(comparison.class_names, groups, counts.tolist())
         if count
     }
     mean = np.mean(list(table.values()), axis=0)

@@ -13,7 +13,7 @@ from typing import Any
 import av
 
 from vidtoolbox.errors import VideoError
-from vidtoolbox.video.container import ANY_TAGS, LOCAL_FORMATS, open_container
+from vidtoolbox.video.container import LOCAL_FORMATS, open_container
 
 STALL_SECONDS = 5.0  # for which a stream may stay silent
 GROWING_SECONDS = 10.0  # for which a file may stay as it is
@@ -59,13 +59,13 @@ def connect(address: str, stop: threading.Event) -> Any:
         if re.search(r"\.(m3u8?|mpd)($|\?)", address):
             raise VideoError(f"{address} is a playlist, which leads to other addresses. Give the stream's own.")
         options["rtsp_transport"] = "tcp"
-        return av.open(address, options=options, timeout=(2 * STALL_SECONDS, STALL_SECONDS), **ANY_TAGS)
+        return av.open(address, options=options, timeout=(2 * STALL_SECONDS, STALL_SECONDS))
     if is_camera(address):
         return _camera(next(filter(None, _CAMERA.fullmatch(address).groups())))  # type: ignore[union-attr]
     options |= {"format_whitelist": LOCAL_FORMATS, "protocol_whitelist": "file"}
     if address == "-" or Path(address).is_fifo():
-        return av.open(_Pipe(address, stop), options=options, **ANY_TAGS)
-    return av.open(_GrowingFile(Path(address).expanduser(), stop), options=options, **ANY_TAGS)
+        return av.open(_Pipe(address, stop), options=options)
+    return av.open(_GrowingFile(Path(address).expanduser(), stop), options=options)
 
 
 def _camera(name: str) -> Any:

@@ -16,8 +16,7 @@ _MIDDLE = 128
 @cache
 def is_usable() -> bool:
     """Without VNNI, sums of 8-bit products overflow, and are no quicker than float32's."""
-    has_operators = hasattr(torch.ops.onednn, "qconv_pointwise")  # from torch 2.8
-    return onednn.is_usable() and has_operators and torch.cpu._is_vnni_supported()
+    return onednn.is_usable() and torch.cpu._is_vnni_supported()
 
 
 class Grid(NamedTuple):

@@ -6,7 +6,7 @@ import mimetypes
 import os
 import re
 from collections.abc import Sequence
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -33,7 +33,7 @@ class ELANWriter(Writer):
             "ANNOTATION_DOCUMENT",
             {
                 "AUTHOR": "vidtoolbox",
-                "DATE": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+                "DATE": datetime.now(UTC).isoformat(timespec="seconds"),
                 "FORMAT": "3.0",
                 "VERSION": "3.0",
                 "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",

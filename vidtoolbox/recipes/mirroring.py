@@ -54,7 +54,7 @@ def _summaries(
     """The label of each action or labelled video, with the summaries of its flow and of that flow's mirror image."""
     labels: list[str] = []
     plain, mirrored = [], []
-    for record in (records[number] for number in np.random.default_rng(0).permutation(len(records))):
+    for record in (records[number] for number in np.random.default_rng(0).permutation(len(records)).tolist()):
         if len(labels) >= _MAX_SPANS or (maps := store.kept(stream, record.path)) is None:
             continue
         spans = [(0, len(maps))]

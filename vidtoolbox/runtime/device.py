@@ -1,15 +1,12 @@
 """Choosing the device, and putting a model on it."""
 
 import os
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from vidtoolbox.errors import ConfigError, require
 from vidtoolbox.runtime.allocator import reuse_freed_memory
-
-Module = TypeVar("Module", bound=nn.Module)
 
 
 def choose_device(name: str | torch.device | None = None) -> torch.device:
@@ -35,7 +32,7 @@ def to_device(tensor: Tensor, device: torch.device) -> Tensor:
     return tensor.to(device, non_blocking=device.type == "cuda")
 
 
-def place(model: Module, device: torch.device) -> Module:
+def place[Module: nn.Module](model: Module, device: torch.device) -> Module:
     """Move a model, with its convolutions in the channels-last layout that frames arrive in."""
     if device.type == "cpu":
         reuse_freed_memory()

@@ -6,13 +6,14 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 from vidtoolbox.errors import WeightsError
 from vidtoolbox.runtime.files import cache_root, file_digest, write_text
 
-_WEIGHTS = "model.safetensors"
+_CONFIG, _WEIGHTS = "config.json", "model.safetensors"
 _SHARD_INDEX = "model.safetensors.index.json"
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
 _SHA256 = re.compile(r"[0-9a-f]{64}")
@@ -37,10 +38,10 @@ class Repository:
 
     def commit(self) -> str | None:
         """The commit that `revision` stands for. A folder has none."""
-        return None if self.folder else self.file("config.json").parent.name
+        return None if self.folder else self.file(_CONFIG).parent.name
 
     def config(self) -> dict[str, Any]:
-        return _read_json(self.file("config.json"))
+        return _read_json(self.file(_CONFIG))
 
     def processor_config(self) -> dict[str, Any]:
         """Empty if the model has none."""
@@ -123,6 +124,8 @@ class Repository:
         except RemoteEntryNotFoundError:
             return None
         except Exception as error:
+            if filename != _CONFIG and _is_not_found(error):
+                return None
             revision = f" --revision {self.revision}" if self.revision else ""
             raise WeightsUnavailableError(
                 f"The weights {self.name} are not on this machine, and could not be fetched ({_why(error)}). "
@@ -131,11 +134,16 @@ class Repository:
             ) from error
 
 
+def _is_not_found(error: BaseException) -> bool:
+    """A mirror may say so with a bare 404, which the hub's library takes for a failure to connect."""
+    return getattr(getattr(error.__cause__, "response", None), "status_code", None) == HTTPStatus.NOT_FOUND
+
+
 def _why(error: BaseException) -> str:
     """The hub's own messages run to several lines."""
     from huggingface_hub.errors import LocalEntryNotFoundError, RepositoryNotFoundError
 
-    if isinstance(error, RepositoryNotFoundError):
+    if isinstance(error, RepositoryNotFoundError) or _is_not_found(error):
         return "Hugging Face has no such model, or wants a login for it"
     if isinstance(error, LocalEntryNotFoundError):
         return "Hugging Face cannot be reached"

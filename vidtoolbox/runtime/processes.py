@@ -6,9 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, TypeVar
-
-Value = TypeVar("Value")
+from typing import Any
 
 
 def _group() -> Any:
@@ -30,7 +28,7 @@ def process_count() -> int:
     return _group().get_world_size() if _group() else 1
 
 
-def from_first_process(work: Callable[[], Value]) -> Value:
+def from_first_process[Value](work: Callable[[], Value]) -> Value:
     """What `work` gives in the first process, which alone runs it."""
     shared: list[Any] = [work() if rank() == 0 else None]
     if process_count() > 1:
@@ -38,7 +36,7 @@ def from_first_process(work: Callable[[], Value]) -> Value:
     return shared[0]
 
 
-def from_all_processes(value: Value) -> list[Value]:
+def from_all_processes[Value](value: Value) -> list[Value]:
     shared = [value] * process_count()
     if len(shared) > 1:
         _group().all_gather_object(shared, value)

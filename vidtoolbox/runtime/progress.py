@@ -5,11 +5,9 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from rich.console import Console
-
-Item = TypeVar("Item")
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 logger = logging.getLogger(__name__)
@@ -72,7 +70,7 @@ class Progress:
         Progress._bars.update(self._task, completed=done, text=text)
 
 
-def track(items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
     progress = Progress(description, total)
     try:
         for done, item in enumerate(items, 1):

@@ -139,7 +139,7 @@ def check_reader(name: str, sample: str | Path) -> None:
         expect(video.timestamps[0] == 0 and (np.diff(info.edges) > 0).all(), "Times must rise from 0.")
         in_order = video.read(np.arange(count))
         expect(in_order.shape == (count, info.height, info.width, 3), f"It gave frames of {in_order.shape}.")
-        for number in np.random.default_rng(0).permutation(count)[:20]:
+        for number in np.random.default_rng(0).permutation(count)[:20].tolist():
             expect(np.array_equal(video.read([number])[0], in_order[number]), f"Frame {number} differs after a seek.")
         expect(video.read([0], resize=(18, 26)).shape == (1, 18, 26, 3), "It does not scale to the size asked for.")
     try:

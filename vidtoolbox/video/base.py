@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -20,8 +20,6 @@ MAX_FRAME_PIXELS = 16384 * 8640  # 16K video
 # A frame that stays for longer than both of these is followed by a pause.
 _PAUSE_SECONDS = 1.0
 _PAUSE_INTERVALS = 10
-
-Reader = TypeVar("Reader", bound="VideoReader")
 
 
 @dataclass(frozen=True)
@@ -129,7 +127,7 @@ class VideoReader(ABC):
             frames[position] = frame
         return frames if np.array_equal(distinct, wanted) else frames[places]
 
-    def __enter__(self: Reader) -> Reader:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:

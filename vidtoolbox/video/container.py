@@ -18,9 +18,6 @@ TIMEOUT_SECONDS = 30.0  # for which a server may stay silent
 # Playlists lead to other files or wait for more, and "tty" would draw a text file as video.
 LOCAL_FORMATS = ",".join(av.formats_available - {"concat", "dash", "hls", "imf", "rtp", "rtsp", "sdp", "tty"})
 
-# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told otherwise. Python 3.10 has no later one.
-ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
-
 
 def file_version(path: str | Path) -> tuple[int, ...]:
     """Numbers that change when a video file does. Raises `VideoError` if there is no such file, or it is empty."""
@@ -41,7 +38,7 @@ def open_container(path: str | Path, reorder_depth: int | None = None) -> tuple[
     with reading(path):
         if is_url(path):
             options["rw_timeout"] = str(round(TIMEOUT_SECONDS * 1e6))
-            container = av.open(str(path), options=options, **ANY_TAGS)
+            container = av.open(str(path), options=options)
         else:
             container = _open_file(path, options)
     streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
@@ -63,14 +60,14 @@ def _open_file(path: str | Path, options: dict[str, str]) -> Any:
     # A name with a colon or percent sign stays a plain name.
     options = options | {"protocol_whitelist": "file", "format_whitelist": LOCAL_FORMATS, "pattern_type": "none"}
     try:
-        return av.open(f"file:{path}", options=options, **ANY_TAGS)
+        return av.open(f"file:{path}", options=options)
     except (av.InvalidDataError, av.EOFError):
         end = end_of_whole_fragments(path)
         if not end:
             raise
     # The recorder is in the middle of a fragment's table, for which FFmpeg refuses the whole file.
     options |= {"protocol_whitelist": "file,subfile", "end": str(end)}
-    return av.open(f"subfile:file:{path}", format="mp4", options=options, **ANY_TAGS)
+    return av.open(f"subfile:file:{path}", format="mp4", options=options)
 
 
 def packets(container: Any, stream: Any) -> Iterator[Any]:

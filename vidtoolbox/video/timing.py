@@ -27,7 +27,7 @@ def _clock_restarts(dts: np.ndarray) -> list[int]:
     timed = np.flatnonzero(~np.isnan(dts))
     clock = dts[timed]
     steps_back = np.flatnonzero(np.diff(clock) < 0) + 1
-    return [timed[at] for at in steps_back if clock[at : at + _LONGEST_REORDER + 1].max() <= clock[at - 1]]
+    return [int(timed[at]) for at in steps_back if clock[at : at + _LONGEST_REORDER + 1].max() <= clock[at - 1]]
 
 
 def _recording_times(pts: np.ndarray, dts: np.ndarray, shown: np.ndarray, reorder_depth: int) -> np.ndarray:

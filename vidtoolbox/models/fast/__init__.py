@@ -5,7 +5,7 @@ The plain model stays the definition, the thing that is saved, and the tests' or
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import nn
@@ -15,17 +15,16 @@ from vidtoolbox.models.fast import inference, int8, mixed, training
 from vidtoolbox.ops import onednn
 from vidtoolbox.runtime.precision import has_native_bfloat16
 
-Module = TypeVar("Module", bound=nn.Module)
 Rules = Mapping[type, Callable[[Any], nn.Module]]
 
 
-def for_inference(model: Module) -> Module:
+def for_inference[Module: nn.Module](model: Module) -> Module:
     """For the weights as they are now, in eval mode and without gradients."""
     with torch.no_grad():
         return _rewrite(_with_rules(model.eval(), inference.RULES), _in_its_precision)  # type: ignore[return-value]
 
 
-def for_training(model: Module) -> Module:
+def for_training[Module: nn.Module](model: Module) -> Module:
     if any(map(_is_halved, model.modules())):
         return _rewrite(model, lambda module: mixed.exchange(module) if _is_halved(module) else module)  # type: ignore[return-value, arg-type]
     return _with_rules(model, training.RULES)
@@ -48,7 +47,7 @@ def _in_its_precision(module: Any) -> nn.Module:
     return mixed.exchange(module, dtype) if is_halved or is_int8 else module
 
 
-def _with_rules(model: Module, cpu_rules: Rules) -> Module:
+def _with_rules[Module: nn.Module](model: Module, cpu_rules: Rules) -> Module:
     weight = next(model.parameters(), torch.empty(0))
     if weight.device.type != "cpu" or weight.dtype != torch.float32 or not onednn.is_usable():
         return model

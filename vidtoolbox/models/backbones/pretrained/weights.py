@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import torch
 from torch import nn
@@ -13,8 +13,6 @@ from vidtoolbox.models.backbones.pretrained import networks
 from vidtoolbox.models.backbones.pretrained.families import Family
 from vidtoolbox.models.weights import State, entries_under
 from vidtoolbox.runtime.hub import Repository
-
-Value = TypeVar("Value")
 
 _shared: dict[tuple[object, ...], Any] = {}
 
@@ -49,7 +47,7 @@ class PublicWeights:
     def shared_network(self, dtype: torch.dtype, device: torch.device) -> nn.Module:
         return self._once((dtype, device), lambda: networks.frozen_network(self.family, self.read(), dtype, device))
 
-    def _once(self, form: object, make: Callable[[], Value]) -> Value:
+    def _once[Value](self, form: object, make: Callable[[], Value]) -> Value:
         config = json.dumps(self.family.config | self.family.config_changes(), sort_keys=True)
         key = self._repository, self.sha256, config, form
         if key not in _shared:
