@@ -25,7 +25,6 @@ def subject_box(clip: np.ndarray) -> tuple[float, float, float]:
     count, blobs = cv2.connectedComponents(cv2.dilate(moves.astype(np.uint8), np.ones((3, 3), np.uint8)))
     if count == 1:
         return 0.5, 0.5, 1.0
-    blobs = np.asarray(blobs, dtype=np.intp)
     amounts = np.bincount(blobs[moves], change[moves], count)
     places = np.argwhere(moves & (amounts >= 0.1 * amounts.max())[blobs])  # not a ticking clock or a leaf
     first, stop = places.min(axis=0) / LOOKING_SIDE, (places.max(axis=0) + 1) / LOOKING_SIDE

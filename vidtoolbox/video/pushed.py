@@ -24,7 +24,7 @@ class Picture(NamedTuple):
     scaled: Callable[[Size], np.ndarray]
 
 
-Frame = np.ndarray | Picture
+type Frame = np.ndarray | Picture
 
 
 def _picture_of(frame: np.ndarray) -> Picture:
