@@ -3,18 +3,21 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOCK := requirements.lock
 
+# Without bytecode, each process that the tests start would spend ten seconds compiling torch.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint install lock test-versions
 
 demo: $(VENV)/.installed
 	$(BIN)/vidtoolbox demo
 
 test: lint
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(VENV)/.installed-dev node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers 2
 	npm run --silent check
 
 install: $(VENV)/.installed

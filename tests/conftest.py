@@ -1,3 +1,4 @@
+import logging
 import os
 from types import SimpleNamespace
 
@@ -17,6 +18,11 @@ from vidtoolbox.demo.footage import make_clips, make_long_videos
 def private_cache(tmp_path_factory):
     os.environ["VIDTOOLBOX_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["HF_HUB_OFFLINE"] = "1"
+
+
+def pytest_collection_finish():
+    """pytest listens to every logger that does not propagate. With a listener here, torch records each traced step."""
+    logging.getLogger("torch.__trace").propagate = True
 
 
 @pytest.fixture(params=["numpy", "cupy"])

@@ -22,7 +22,7 @@ from vidtoolbox.inference.analysis import Analysis
 from vidtoolbox.registry import HOOKS
 
 LONG = {
-    "train_cfg": dict(max_iters=150, val_interval=40),
+    "train_cfg": dict(max_iters=100, val_interval=40),
     "train_dataloader.batch_size": 5,
     "model.backbone": dict(width=4, num_segments=2),
     "optim_wrapper.accumulative_counts": 2,

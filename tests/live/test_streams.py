@@ -70,7 +70,7 @@ def test_memory_stays_flat(tmp_path, kind):
         if number == 250:
             tracemalloc.start()
         if number in (500, 900):
-            sys._clear_type_cache()  # Python's own bounded caches of names and tuples fill slowly, like a leak
+            sys._clear_internal_caches()  # Python's own bounded caches of names and tuples fill slowly, like a leak
             gc.collect()
             held.append(tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*/vidtoolbox/*")]))
     tracemalloc.stop()

@@ -13,6 +13,7 @@ from vidtoolbox.models.fast import batch_statistics
 from vidtoolbox.ops import onednn, winograd
 from vidtoolbox.registry import MODELS
 from vidtoolbox.runtime.device import place
+from vidtoolbox.runtime.precision import has_native_bfloat16
 
 needs_onednn = pytest.mark.skipif(not onednn.is_usable(), reason="the CPU fast paths stand aside on this processor")
 NETWORKS = {
@@ -139,6 +140,8 @@ def test_bfloat16_is_near_the_plain_network_and_leaves_its_weights_alone(backbon
         exact = fast.for_inference(plain)(clips)["features"]
         plain.precision = "bfloat16"
         halved, expected = fast.for_inference(plain)(clips)["features"], plain(clips)["features"]
-    assert relative_error(exact, expected) < 1e-4 < relative_error(halved, expected) < 0.03
+    assert relative_error(exact, expected) < 1e-4
+    least, most = (1e-4, 0.03) if has_native_bfloat16(torch.device("cpu")) else (0, 1e-4)
+    assert least <= relative_error(halved, expected) < most
     fast.for_training(plain).train()(clips)["features"].sum().backward()
     assert {(weight.dtype, weight.grad.dtype) for weight in plain.parameters()} == {(torch.float32, torch.float32)}

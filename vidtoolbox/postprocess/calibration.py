@@ -57,7 +57,7 @@ class PlattScaling(Calibration):
         chance = right * (right.sum() + 1) / (right.sum() + 2)
         odds = np.tile(_log_odds(judged.score), 2)[:, None]
         targets, weights = np.repeat([1, 0], len(right)), np.concatenate([chance, 1 - chance])
-        line = LogisticRegression(C=10).fit(odds, targets, sample_weight=weights)
+        line = LogisticRegression().fit(odds, targets, sample_weight=10 * weights)  # weights that outweigh its penalty
         slope, intercept = round(line.coef_.item(), 4), round(line.intercept_.item(), 4)
         return {"slope": slope, "intercept": intercept} if slope > 0.1 else {}
 

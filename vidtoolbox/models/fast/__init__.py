@@ -31,12 +31,15 @@ def for_training[Module: nn.Module](model: Module) -> Module:
 
 
 def _is_halved(module: nn.Module) -> bool:
-    """A CPU does not choose bfloat16 by itself, since that changes the label of about one clip in a hundred."""
+    """A CPU does not choose bfloat16 by itself, since that changes the label of about one clip in a hundred.
+
+    A device that lacks the format keeps to float32 even if asked: oneDNN refuses it there, and torch is far slower.
+    """
     if not isinstance(module, Backbone) or _keeps_plain_form(module):
         return False
     device = module.pixel_mean.device
     chooses = module.precision == "int8" or (module.precision == "auto" and device.type == "cuda")
-    return has_native_bfloat16(device) if chooses else module.precision == "bfloat16"
+    return (chooses or module.precision == "bfloat16") and has_native_bfloat16(device)
 
 
 def _in_its_precision(module: Any) -> nn.Module:

@@ -53,5 +53,6 @@ def _a_sigmoid_each(features: np.ndarray, targets: np.ndarray, c: float) -> tupl
 def _regression(features: np.ndarray, labels: np.ndarray, c: float) -> tuple[np.ndarray, np.ndarray]:
     from sklearn.linear_model import LogisticRegression  # slow to import
 
-    fitted = LogisticRegression(C=c, class_weight="balanced", max_iter=1000).fit(features, labels)
+    weights = np.full(len(labels), c)  # the same as `C=c`, a setting that scikit-learn is renaming
+    fitted = LogisticRegression(class_weight="balanced", max_iter=1000).fit(features, labels, weights)
     return fitted.coef_, fitted.intercept_
