@@ -91,6 +91,14 @@ def test_it_keeps_the_contract_when_it_has_an_order(xp):
     testing.check_post_processor(dict(trained_on(video("abc" * 10)), type="ActionOrder"), xp=xp)
 
 
-def test_counts_for_other_classes_are_refused():
-    with pytest.raises(ConfigError, match="for 2 classes"):
-        ActionOrder([[0, 2, 5]], num_classes=2)
+@pytest.mark.parametrize("follows", [[[0, 2, 5]], [["a", "b", 3]], [[0, 1, -5]], "auto"])
+def test_rows_that_are_not_counts_of_its_classes_are_refused(follows):
+    with pytest.raises(ConfigError, match="numbered from 0 to 1"):
+        ActionOrder(follows, num_classes=2)
+
+
+def test_training_names_the_order_that_it_found_and_none_turns_it_off(caplog):
+    caplog.set_level("INFO", "vidtoolbox")
+    settings, found = trained_on(video("abc" * 10)), candidates(np, (0, 4, 0, 0.8))
+    assert "a then b, b then c, c then a." in caplog.text
+    assert ActionOrder(**settings | {"follows": None})(found, 4).score.tolist() == found.score.tolist()

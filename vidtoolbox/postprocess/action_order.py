@@ -1,5 +1,6 @@
 """Preferring detections that fit together as the actions of the training videos did."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from vidtoolbox.errors import require
+from vidtoolbox.errors import require, some
 from vidtoolbox.ops import namespace, overlapping_pairs, tiou, to_numpy
 from vidtoolbox.ops.chains import JOINT, chain_chances
 from vidtoolbox.postprocess.base import PostProcessor
 from vidtoolbox.registry import POST_PROCESSORS
 from vidtoolbox.structures import Segments, VideoRecord
+
+logger = logging.getLogger(__name__)
 
 _LEAST_JOINED, _MOST_OVERLAPPING = 0.25, 0.05  # shares of all neighbours
 _LEAST_TOLD = 0.2  # nats that a class tells of the next, on average
@@ -31,10 +34,12 @@ class ActionOrder(PostProcessor):
     join, or come in any order. The scores then stay as they are.
     """
 
-    def __init__(self, follows: Sequence[Sequence[int]] = (), apart: int = 0, num_classes: int = 1) -> None:
+    def __init__(self, follows: Sequence[Sequence[int]] | None = (), apart: int = 0, num_classes: int = 1) -> None:
+        follows = follows or ()
         require(
-            apart >= 0 and all(len(row) == 3 and min(row) >= 0 and max(row[:2]) < num_classes for row in follows),
-            f"follows has rows of (class, next class, count) for {num_classes} classes, and apart is a count.",
+            apart >= 0 and all(_is_row(row, num_classes) for row in follows),
+            f"follows is [] for no order, or rows of [class, next class, count] with classes numbered from 0 to "
+            f"{num_classes - 1}, and apart is a count. They are {follows!r} and {apart!r}.",
         )
         counts = _counts(follows, num_classes)
         self.apart = max(apart / max(apart + counts.sum(), 1), _LEAST_FACTOR)
@@ -52,7 +57,11 @@ class ActionOrder(PostProcessor):
             and kinds["overlapping"] <= _MOST_OVERLAPPING * len(neighbours)
             and _told(_counts(follows, len(class_names))) >= _LEAST_TOLD
         )
-        return {"follows": follows, "apart": kinds["apart"]} if has_order else {"follows": [], "apart": 0}
+        if not has_order:
+            return {"follows": [], "apart": 0}
+        usual = [f"{class_names[first]} then {class_names[second]}" for (first, second), _ in joints.most_common()]
+        logger.info("The actions come in an order, with the commonest first: %s.", some(usual))
+        return {"follows": follows, "apart": kinds["apart"]}
 
     def __call__(self, found: Segments, duration: float) -> Segments:
         if self.joined is None:
@@ -80,6 +89,10 @@ def _neighbours(record: VideoRecord) -> Iterator[tuple[str, str, str]]:
             yield "overlapping", first.label, second.label
         else:
             yield "joined" if second.start <= first.end + tolerance else "apart", first.label, second.label
+
+
+def _is_row(row: Sequence[int], num_classes: int) -> bool:
+    return len(row) == 3 and all(isinstance(n, int) and n >= 0 for n in row) and max(row[:2]) < num_classes
 
 
 def _counts(follows: Sequence[Sequence[int]], num_classes: int) -> np.ndarray:

@@ -34,7 +34,8 @@ def affordable_probes(config: Config, run: Run) -> dict[str, Any]:
     """Removes the probes that the run does without, gives the others their intervals, and limits mirroring."""
     probes = {key: section for key, section in sections_in(config["model"], "model") if is_probe(section)}
     if not probes or "recipe" not in config:
-        if setting_at(config, "recipe.effort") and not config["model"].get("latency"):
+        is_idle = setting_at(config, "recipe.effort") and Recipe.of(config).quick_share == 1
+        if is_idle and not config["model"].get("latency"):
             logger.warning("This config has no linear probes, so its effort changes nothing.")
         return {}
     recipe, settings = Recipe.of(config), dict[str, Any]()
