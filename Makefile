@@ -6,13 +6,16 @@ LOCK := requirements.lock
 # Without bytecode, each process that the tests start would spend ten seconds compiling torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install lock test-versions
+.PHONY: demo test test-training lint install lock test-versions
 
 demo: $(VENV)/.installed
 	$(BIN)/vidtoolbox demo
 
 test: lint
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist worksteal -m "not training"
+
+test-training: $(VENV)/.installed-dev
+	$(BIN)/pytest -n 2 --dist worksteal -m training
 
 lint: $(VENV)/.installed-dev node_modules
 	$(BIN)/ruff check .

@@ -100,6 +100,7 @@ def test_every_variant_keeps_the_contract(settings):
 
 
 @pytest.mark.slow
+@pytest.mark.training
 def test_only_the_temporal_parts_tell_a_video_from_its_reversal(tmp_path):
     rng = np.random.default_rng(0)
     for subset, count in (("train", 12), ("val", 8)):

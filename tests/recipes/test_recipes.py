@@ -26,6 +26,7 @@ SHORT = OFFLINE | {"train_cfg.max_iters": 2, "recipe.folds": 2}
 
 
 @pytest.mark.slow
+@pytest.mark.training
 def test_classify_says_what_it_chose_and_saves_it(tmp_path, caplog):
     caplog.set_level(logging.INFO, "vidtoolbox")
     data = make_clips(tmp_path / "data", train=8, val=3)
@@ -44,6 +45,7 @@ def test_classify_says_what_it_chose_and_saves_it(tmp_path, caplog):
 
 
 @pytest.mark.slow
+@pytest.mark.training
 def test_appearance_gets_the_weight_where_it_is_the_answer(tmp_path):
     rng = np.random.default_rng(0)
     for label, tint in (("red", (1, 0.3, 0.3)), ("green", (0.3, 1, 0.3))):
@@ -67,6 +69,7 @@ def one_long_video(tmp_path_factory):
 
 
 @pytest.mark.slow
+@pytest.mark.training
 def test_one_long_video_gives_a_score_and_a_threshold_that_shows_its_actions(cli, one_long_video, tmp_path):
     table, values, options = one_long_video
     run, video = table.with_name("run"), table.with_name("train_00.mp4")
@@ -87,6 +90,7 @@ def test_one_long_video_gives_a_score_and_a_threshold_that_shows_its_actions(cli
 
 
 @pytest.mark.slow
+@pytest.mark.training
 def test_recall_and_precision_choose_the_threshold_that_gave_them_out_of_fold(cli, one_long_video):
     table = one_long_video[0]
     model = vidtoolbox.load(table.with_name("run"))

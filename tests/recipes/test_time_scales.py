@@ -65,6 +65,7 @@ def write_features(folder, name, seconds, actions, rng):
 
 
 @pytest.mark.slow
+@pytest.mark.training
 def test_actions_of_a_fifth_of_a_second_and_of_eight_minutes_are_both_found(tmp_path):
     rng, rows = np.random.default_rng(0), "video,start,end,label,split\n"
     for name in ("train_0", "train_1", "train_2", "val_0"):
@@ -78,6 +79,7 @@ def test_actions_of_a_fifth_of_a_second_and_of_eight_minutes_are_both_found(tmp_
 
 
 @pytest.mark.slow
+@pytest.mark.training
 def test_all_of_397_repetitions_in_ten_minutes_are_found(tmp_path):
     rng, rows = np.random.default_rng(0), "video,start,end,label,split\n"
     for name, seconds, count in (("train_0", 90, 55), ("val_0", 600, 397)):

@@ -21,6 +21,7 @@ def rows_of(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 
 
+@pytest.mark.training
 def test_spot_finds_the_frame(cli, tmp_path):
     table = make_long_videos(tmp_path, train=3, val=1, actions=3, as_instants=True)
     options = SMALL | {"model.min_score": 0.25, "model.neck.layers": 3, "train_dataloader.dataset.length": 24}
@@ -40,6 +41,7 @@ def test_spot_finds_the_frame(cli, tmp_path):
 
 
 @pytest.mark.parametrize("overlapping", [False, True])
+@pytest.mark.training
 def test_segment_gives_clean_bouts_and_learns_nothing_from_unknown_spans(segments_table, tmp_path, overlapping):
     rows = segments_table.read_text().splitlines()
     rows += [row.replace("rise", "move").replace("fall", "move") for row in rows[1:] if overlapping]
@@ -53,6 +55,7 @@ def test_segment_gives_clean_bouts_and_learns_nothing_from_unknown_spans(segment
     assert np.isin(result.found.segment, result.edges).all()
 
 
+@pytest.mark.training
 def test_classify_takes_several_labels(cli, clips, tmp_path):
     rows = ["video,label,split"]
     for path in sorted(clips.rglob("*.mp4")):

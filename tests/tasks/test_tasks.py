@@ -9,6 +9,7 @@ PLUGIN = Path(__file__).with_name("onsets.py")
 
 
 @pytest.mark.slow
+@pytest.mark.training
 def test_a_new_task_is_a_plugin_of_under_eighty_lines(segments_table, tmp_path):
     def command(*arguments):
         result = run_python("-m", "vidtoolbox", *arguments, "--plugin", PLUGIN)
