@@ -26,6 +26,7 @@ SAME = {
     "no folder or extension": CLEAN.replace("clips/", "", 1).replace(".mp4", ""),
     "decomposed accents and case": unicodedata.normalize("NFD", CLEAN).replace("b.mp4", "B.MP4"),
     "split spellings": CLEAN.replace("train", "Training").replace("val", "Validation"),
+    "pasted from a chat": f"```csv\n{CLEAN}```\n",
     "header repeated": CLEAN + HEADER,
     "other headings and order": "Notes,Split,Class,End (s),Start Time,File Name\n"
     'x,train,high jump,1.2,0.4,café\n"a,\nb",train,fall,2,1.6,café\n,val,,,,b\n',

@@ -15,6 +15,7 @@ from vidtoolbox.annotations import read_annotations
 from vidtoolbox.outputs import Labelled, writer_for
 from vidtoolbox.outputs.base import Origin
 from vidtoolbox.report.page import read_page, render_page
+from vidtoolbox.report.server import PageServer
 from vidtoolbox.structures import Prediction, Segments, VideoResult
 from vidtoolbox.tasks import task_named
 
@@ -98,6 +99,7 @@ def test_view_serves_that_page_s_videos_and_nothing_else(ways, tmp_path):
     path.write_text(render_page(data | {"videos": [*data["videos"], {"source": "notes.txt"}]}))
     moved.mkdir()
     video.rename(moved / "v.mp4")
+    assert (PageServer(path).missing_videos(), PageServer(path, moved).missing_videos()) == (["./v.mp4"], [])
     with ways["view"](path, moved) as address:
         assert (status(address), status(f"{address}video/0", Range="bytes=0-9")) == (200, 206)
         assert (status(address, Host="example.org"), status(f"{address}clip/0?start=0&end=9999")) == (400, 400)

@@ -172,7 +172,7 @@ def _fill(path: Path, table: Table, numbered: Iterator[tuple[int, list[str]]]) -
 
 def _readings(path: Path) -> Iterator[Iterator[list[str]]]:
     """The file as each delimiter cuts it. Only the right one shows the header."""
-    text = read_text(path)
+    text = re.sub(r"(?m)^```\w*[ \t]*$", "", read_text(path))  # the fence around a table that was pasted from a chat
 
     def cut(delimiter: str) -> Iterator[list[str]]:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")

@@ -46,6 +46,8 @@ def run(args: argparse.Namespace) -> int:
         print_table(name.replace("_", " ").capitalize(), ["", "Videos"], list(summary[name].items())[:10])
     for problem in summary["problems"]:
         print(printable(f"{'Error' if problem['is_error'] else 'Warning'}: {problem['message']}"))
+    if errors:
+        print("Training will not start until the errors are mended. Then:")
     for number, each in enumerate(tasks):
         print(f"`vidtoolbox train {each.name}` {'also fits' if number else 'fits this data'}: {each.purpose}.")
     print(f"{errors} errors, {len(summary['problems']) - errors} warnings.")

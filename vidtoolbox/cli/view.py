@@ -1,7 +1,10 @@
 """Serve a page with its videos on this machine, converting those that the browser cannot play."""
 
 import argparse
+import logging
 from pathlib import Path
+
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
     import threading
     import webbrowser
 
-    from vidtoolbox.errors import require
+    from vidtoolbox.errors import require, some
     from vidtoolbox.report.server import PageServer
 
     def announce(address: str) -> None:
@@ -28,4 +31,7 @@ def run(args: argparse.Namespace) -> None:
 
     require(args.port is None or 0 <= args.port < 2**16, f"--port is from 0 to 65535, not {args.port}.")
     require(args.videos is None or args.videos.is_dir(), f"There is no folder of videos at {args.videos}.")
-    PageServer(args.page, args.videos).serve(args.port, announce)
+    server = PageServer(args.page, args.videos)
+    if missing := server.missing_videos():
+        logger.warning("These videos cannot be found: %s. Give their folder as --videos.", some(missing))
+    server.serve(args.port, announce)

@@ -21,10 +21,11 @@ from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from vidtoolbox.annotations.finder import VideoFinder
-from vidtoolbox.errors import VideoError, VidtoolboxError
+from vidtoolbox.errors import DataError, VideoError, VidtoolboxError
 from vidtoolbox.regions import Region, with_region
 from vidtoolbox.report.page import read_page, render_page
 from vidtoolbox.video import open_video
+from vidtoolbox.video.base import is_url
 from vidtoolbox.video.writing import write_video
 
 HOST = "127.0.0.1"
@@ -43,6 +44,16 @@ class PageServer:
         self.page, self.data, self._finder = page, read_page(page), VideoFinder(videos) if videos else None
         self.token = secrets.token_urlsafe(16)
         self._converted, self._converting = lru_cache(16)(self._convert), threading.Lock()
+
+    def missing_videos(self) -> list[str]:
+        """Where the page expects each file that cannot be found."""
+        missing = []
+        for number, entry in enumerate(self.data["videos"]):
+            try:
+                self._path(number)
+            except DataError:
+                missing += [] if is_url(entry["source"]) else [unquote(entry["source"])]
+        return missing
 
     def app(self) -> Starlette:
         routes = [
